@@ -1,0 +1,1 @@
+"""Timings against peers. Run one with `python -m benchmarks.NAME --json`."""

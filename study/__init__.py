@@ -1,0 +1,1 @@
+"""The Django app, with its settings, command line and Celery tasks."""
