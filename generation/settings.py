@@ -1,0 +1,84 @@
+"""What a researcher can set for each method, and override for each prompt. Defaults are the papers'."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+SchedulerName = Literal["checkpoint", "ddim", "pndm", "euler", "euler-ancestral", "dpm-solver"]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+SCHEDULER_HELP = 'The sampler. "checkpoint" is the one that the model ships with.'
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class SampleSettings(Strict):
+    model: Text = Field(description='A Hugging Face id, a folder, or "diptych/shapes" for the demonstration model.')
+    revision: Text | None = Field(None, description="A branch, tag or commit of the model. The latest by default.")
+    seed: int = Field(0, ge=0, le=2**31 - 1, description="The first seed. Further candidates take the next ones.")
+    steps: int = Field(50, ge=1, le=500, description="Denoising steps.")
+    guidance: float = Field(7.5, ge=0, le=50, description="Classifier-free guidance scale.")
+    width: int | None = Field(None, ge=16, le=4096, multiple_of=8, description="In pixels. The model's by default.")
+    height: int | None = Field(None, ge=16, le=4096, multiple_of=8, description="In pixels. The model's by default.")
+    negative_prompt: str = Field("", max_length=2000, description="What guidance steers away from.")
+    scheduler: SchedulerName = Field("checkpoint", description=SCHEDULER_HELP)
+    precision: Literal["auto", "float32", "float16", "bfloat16"] = Field(
+        "auto", description='The type of the weights. "auto" is half precision on a GPU and float32 on a CPU.'
+    )
+
+
+class ComposableSettings(SampleSettings):
+    scheduler: SchedulerName = Field("ddim", description=SCHEDULER_HELP)
+
+
+class StructureSettings(SampleSettings):
+    mode: Literal["default", "conjunction"] = Field(
+        "default", description='"default" averages values over phrases; "conjunction" averages attention maps.'
+    )
+    parser: Literal["stanza", "light"] = Field(
+        "stanza", description='Finds noun phrases. "stanza" is the original\'s; "light" approximates it offline.'
+    )
+
+
+class Threshold(Strict):
+    step: int = Field(ge=0, le=500, description="The timestep's index, from 0.")
+    attention: float = Field(gt=0, le=1, description="The peak attention that every target must reach.")
+
+
+class AttendExciteSettings(SampleSettings):
+    targets: Literal["objects", "nouns"] = Field(
+        "objects", description='Words to excite. "objects" prefers COCO names and unambiguous nouns; "nouns" takes all.'
+    )
+    excite_steps: int = Field(25, ge=1, le=500, description="How many of the first timesteps update the latents.")
+    step_size: float = Field(20.0, gt=0, le=1000, description="The size of the first update.")
+    thresholds: list[Threshold] = Field(
+        [Threshold(step=0, attention=0.05), Threshold(step=10, attention=0.5), Threshold(step=20, attention=0.8)],
+        max_length=50,
+        description="Timesteps at which the latents are refined until every target gets this much attention.",
+    )
+    max_refinements: int = Field(20, ge=1, le=200, description="The most updates that one refinement makes.")
+    map_reduction: Literal[1, 2, 4, 8] = Field(
+        4, description="Attention maps are read where their side is this many times shorter than the latents'."
+    )
+
+
+class Part(Strict):
+    text: Text = Field(description="What this part asks for.")
+    weight: float = Field(1.0, ge=-10, le=10, description="A multiple of the guidance scale. -1 means NOT.")
+
+
+class Mention(Strict):
+    text: Text = Field(description="Whole words of the prompt, in any letter case.")
+    occurrence: int = Field(ge=1, description="Which of their occurrences is meant, from 1.")
+
+
+class Overrides(Strict):
+    """Replaces what a method would work out from one prompt. An empty list means plain sampling.
+
+    A plain string among `phrases` or `tokens` means its first occurrence that is not listed earlier.
+    """
+
+    parts: list[Text | Part] | None = Field(None, max_length=32, description="Composable Diffusion's parts.")
+    phrases: list[Text | Mention] | None = Field(None, max_length=200, description="Structure Diffusion's phrases.")
+    tokens: list[Text | Mention] | None = Field(None, max_length=200, description="Attend-and-Excite's words.")
