@@ -1,0 +1,1 @@
+"""Automatic scores for images. `catalog` lists the scorers and `judge` runs them."""
