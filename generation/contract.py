@@ -36,10 +36,9 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Drawn:
-    """A generated image. `flagged` is the safety checker's verdict; `details` goes into its provenance."""
+    """A generated image. `details` goes into its provenance."""
 
     image: Image
-    flagged: bool = False
     details: JSON = field(default_factory=dict)
 
 

@@ -5,6 +5,13 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 SchedulerName = Literal["checkpoint", "ddim", "pndm", "euler", "euler-ancestral", "dpm-solver"]
+SCHEDULERS = {
+    "ddim": "DDIMScheduler",
+    "pndm": "PNDMScheduler",
+    "euler": "EulerDiscreteScheduler",
+    "euler-ancestral": "EulerAncestralDiscreteScheduler",
+    "dpm-solver": "DPMSolverMultistepScheduler",
+}
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 SCHEDULER_HELP = 'The sampler. "checkpoint" is the one that the model ships with.'
 

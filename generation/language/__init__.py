@@ -1,0 +1,1 @@
+"""What the methods work out from a prompt's words: its parts, noun phrases and objects."""

@@ -1,0 +1,1 @@
+"""One file for each method. They share the loop in generation.denoising."""

@@ -1,0 +1,140 @@
+"""Loading a diffusers pipeline, and the parts of Stable Diffusion that methods work with."""
+
+import inspect
+from importlib.metadata import version
+from typing import Any
+
+import diffusers
+import torch
+from PIL.Image import Image
+from torch import Tensor
+
+from generation import revisions
+from generation.attention import CrossAttention, cross_attention_layers
+from generation.contract import JSON, GenerationError, ModelUnavailable
+from generation.devices import best_device, dtype_for, loading
+from generation.language.mentions import Span
+from generation.settings import SCHEDULERS, SampleSettings
+
+# These would blank or mark one model's images and not another's.
+LEFT_OUT = ("safety_checker", "feature_extractor", "watermarker")
+PIXELS_PER_DECODING = 2**20
+
+
+class Model:
+    """Any text-to-image pipeline."""
+
+    def __init__(self, name: str, pipeline: Any) -> None:
+        self.name, self.pipeline = name, pipeline
+        self.device, self.dtype = pipeline.device, pipeline.dtype
+        self._own_scheduler = pipeline.scheduler
+        self.provenance: JSON = {
+            "pipeline": type(pipeline).__name__,
+            "device": torch.cuda.get_device_name() if self.device.type == "cuda" else self.device.type,
+            "dtype": str(self.dtype).removeprefix("torch."),
+            "versions": {library: version(library) for library in ("diptych", "torch", "diffusers", "transformers")},
+        }
+
+    def scheduler(self, name: str) -> Any:
+        """A fresh scheduler: they keep state, so no two runs may share one."""
+        own = self._own_scheduler
+        kind = type(own) if name == "checkpoint" else getattr(diffusers, SCHEDULERS[name])
+        if kind not in (type(own), *own.compatibles):
+            raise ModelUnavailable(f'The model "{self.name}" cannot be sampled with the scheduler "{name}".')
+        if kind is diffusers.PNDMScheduler and kind is not type(own):
+            return kind.from_config(own.config, skip_prk_steps=True)  # PLMS, as Stable Diffusion ships it.
+        return kind.from_config(own.config)
+
+    def truncates(self, text: str) -> bool:
+        """Whether any of the pipeline's text encoders sees only the start of `text`."""
+        tokenizers = [part for name, part in self.pipeline.components.items() if "tokenizer" in name and part]
+        limit = inspect.signature(self.pipeline.__call__).parameters.get("max_sequence_length")
+        longest = limit.default if limit and isinstance(limit.default, int) else float("inf")
+        return any(
+            len(one(text=text, verbose=False).input_ids) > min(one.model_max_length, longest) for one in tokenizers
+        )
+
+    def require_finite(self, finite: bool) -> None:
+        # An overflow would otherwise be stored as a black image.
+        if not finite:
+            raise GenerationError(
+                f'The model "{self.name}" overflowed in {self.provenance["dtype"]}. '
+                'Lower the guidance or set precision = "float32".'
+            )
+
+
+class StableDiffusion(Model):
+    """A pipeline with the architecture of Stable Diffusion 1 or 2, which the shared loop can drive."""
+
+    def __init__(self, name: str, pipeline: Any) -> None:
+        super().__init__(name, pipeline)
+        self.unet, self.vae, self.tokenizer = pipeline.unet, pipeline.vae, pipeline.tokenizer
+        for network in (self.unet, self.vae, pipeline.text_encoder):
+            network.requires_grad_(False)
+        if self.device.type != "mps":
+            self.unet.to(memory_format=torch.channels_last)
+            self.vae.to(memory_format=torch.channels_last)
+        for layer in cross_attention_layers(self.unet):
+            layer.set_processor(CrossAttention())
+
+    @staticmethod
+    def fits(pipeline: Any) -> bool:
+        return (
+            type(pipeline).__name__ == "StableDiffusionPipeline"
+            and pipeline.unet.config.time_cond_proj_dim is None
+            and not getattr(pipeline.text_encoder.config, "use_attention_mask", False)
+        )
+
+    def latent_shape(self, settings: SampleSettings) -> tuple[int, int, int]:
+        own, scale = self.unet.config.sample_size, self.pipeline.vae_scale_factor
+        height, width = (own, own) if isinstance(own, int) else own
+        height, width = settings.height or height * scale, settings.width or width * scale
+        return self.unet.config.in_channels, height // scale, width // scale
+
+    def encode(self, text: str) -> Tensor:
+        """The text encoder's output, one row for each token position."""
+        ids = self.tokenizer(text, padding="max_length", truncation=True, return_tensors="pt").input_ids
+        return self.pipeline.text_encoder(ids.to(self.device))[0][0]
+
+    def token_rows(self, text: str, spans: list[Span]) -> list[range | None]:
+        """The rows of `encode(text)` that each span of characters covers, or None if truncation cut into it."""
+        offsets = self.tokenizer(text, return_offsets_mapping=True, verbose=False).offset_mapping
+        covered = [[row for row, (a, b) in enumerate(offsets) if a < end and b > start] for start, end in spans]
+        end_token = self.tokenizer.model_max_length - 1
+        return [range(rows[0], rows[-1] + 1) if rows and rows[-1] < end_token else None for rows in covered]
+
+    def decode(self, latents: Tensor) -> list[Image]:
+        pixels_each = latents[0, 0].numel() * self.pipeline.vae_scale_factor**2
+        batches = (
+            (latents / self.vae.config.scaling_factor).to(self.dtype).split(PIXELS_PER_DECODING // pixels_each or 1)
+        )
+        pixels = torch.cat([self.vae.decode(batch).sample for batch in batches]).float()
+        self.require_finite(bool(latents.isfinite().all() and pixels.isfinite().all()))
+        return self.pipeline.image_processor.postprocess(pixels)
+
+
+def load(name: str, revision: str, precision: str) -> Model:
+    index = revisions.pipeline_index(name, revision)
+    folder = revisions.folder_of(name)
+    if folder:
+        revisions.resolve(name, revision)  # Files that changed after planning would be recorded under the old hash.
+    device = best_device()
+    if precision == "auto" and "transformer" in index and device.type == "cuda":
+        precision = "bfloat16"  # Diffusion transformers are trained in it, and many overflow in float16.
+    with loading(name):
+        pipeline = diffusers.DiffusionPipeline.from_pretrained(
+            str(folder or name),
+            revision=None if folder else revision,
+            dtype=dtype_for(device, precision),
+            use_safetensors=True,
+            **{part: None for part in LEFT_OUT if part in index},
+            **({"requires_safety_checker": False} if "requires_safety_checker" in index else {}),
+        ).to(device)
+    parameters = inspect.signature(pipeline.__call__).parameters
+    if "prompt" not in parameters or "strength" in parameters:
+        raise ModelUnavailable(
+            f'The model "{name}" is a {type(pipeline).__name__}, which does not draw from text alone.'
+        )
+    pipeline.watermark = None
+    pipeline.set_progress_bar_config(disable=True)
+    return (StableDiffusion if StableDiffusion.fits(pipeline) else Model)(name, pipeline)
