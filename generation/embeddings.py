@@ -32,7 +32,7 @@ class SentenceEncoder:
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
-        return self.source.load(AutoTokenizer), self.source.network(AutoModel)
+        return self.source.load(AutoTokenizer), self.source.network(AutoModel, unused=("pooler.",))
 
     @torch.inference_mode()
     def embed(self, texts: Sequence[str]) -> np.ndarray:

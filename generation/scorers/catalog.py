@@ -3,45 +3,40 @@
 from typing import Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
 from generation.registry import Plugin
+from generation.settings import Strict, Text
 
 SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 API_KEY_VARIABLE = "DIPTYCH_LLM_API_KEY"
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class RevisionSettings(Settings):
-    revision: str | None = Field(None, description="A branch, tag or commit of the model. Default: the newest.")
+class RevisionSettings(Strict):
+    revision: Text | None = Field(None, description="A branch, tag or commit of the model. Default: the newest.")
 
 
 class TifaSettings(RevisionSettings):
-    model: str = Field(
-        "Salesforce/blip-vqa-base", min_length=1, description="The BLIP model that answers: a hub id or a folder."
-    )
-    matching_model: str = Field(
-        SENTENCE_MODEL, min_length=1, description="The sentence encoder that maps an answer to the nearest choice."
+    model: Text = Field("Salesforce/blip-vqa-base", description="The BLIP model that answers: a hub id or a folder.")
+    matching_model: Text = Field(
+        SENTENCE_MODEL, description="The sentence encoder that maps an answer to the nearest choice."
     )
 
 
 class ImageRewardSettings(RevisionSettings):
-    model: str = Field(
-        "THUDM/ImageReward", min_length=1, description="A hub id or a folder with ImageReward.pt and med_config.json."
+    model: Text = Field(
+        "THUDM/ImageReward", description="A hub id or a folder with ImageReward.pt and med_config.json."
     )
-    tokenizer_model: str = Field(
-        "google-bert/bert-base-uncased", min_length=1, description="A hub id or a folder with BERT's tokenizer."
+    tokenizer_model: Text = Field(
+        "google-bert/bert-base-uncased", description="A hub id or a folder with BERT's tokenizer."
     )
 
 
 class ClipSettings(RevisionSettings):
-    model: str = Field("openai/clip-vit-base-patch32", min_length=1, description="A CLIP model: a hub id or a folder.")
+    model: Text = Field("openai/clip-vit-base-patch32", description="A CLIP model: a hub id or a folder.")
 
 
-class PhotoSettings(Settings):
+class PhotoSettings(Strict):
     size: int = Field(
         256, ge=64, le=2048, description="Images and photos are cropped to a central square and resized to this side."
     )
@@ -52,26 +47,22 @@ class LpipsSettings(PhotoSettings):
 
 
 class FidSettings(PhotoSettings, RevisionSettings):
-    model: str | None = Field(
+    model: Text | None = Field(
         None,
-        min_length=1,
         description="A transformers vision model to take features from. Default: the usual Inception v3.",
     )
 
 
 class WriterSettings(RevisionSettings):
-    model: str = Field(
-        min_length=1, description="The language model that writes: a hub id, a folder, or its name at the endpoint."
-    )
+    model: Text = Field(description="The language model that writes: a hub id, a folder, or its name at the endpoint.")
     endpoint: str | None = Field(
         None, description=f"The base URL of an OpenAI-compatible API. Its key is read from {API_KEY_VARIABLE}."
     )
-    filter_model: str = Field(
+    filter_model: Text = Field(
         "allenai/unifiedqa-v2-t5-large-1363200",
-        min_length=1,
         description="The T5 model that must answer a question correctly from the prompt for it to be kept.",
     )
-    max_tokens: int = Field(700, ge=16, le=8192, description="The most tokens that the model may write for a prompt.")
+    max_tokens: int = Field(1500, ge=16, le=8192, description="The most tokens that the model may write for a prompt.")
 
     model_config = ConfigDict(hide_input_in_errors=True)
 

@@ -56,27 +56,28 @@ class Judge:
     def fid(self, settings: JSON, images: Iterable[Image], references: Iterable[Image]) -> Scored:
         """The Fréchet distance between two sets, each read once. Its details are its whole provenance."""
         scored = self._scorer("fid", FID, settings).distance(images, references)
-        return _checked("fid", [Scored(scored.value, self._provenance("fid", FID, settings) | scored.details)], 1)[0]
+        _checked("fid", [scored], 1)
+        return Scored(scored.value, self._provenance("fid", FID, settings) | scored.details)
 
     def _scorer(self, name: str, plugin: registry.Plugin, settings: JSON) -> Any:
-        return self._load(name, plugin, parse(plugin.settings, settings, name).model_dump_json())
+        return self._load(name, plugin, parse_settings(plugin.settings, settings, name).model_dump_json())
 
     def _provenance(self, name: str, plugin: registry.Plugin, settings: JSON) -> JSON:
         scorer = self._scorer(name, plugin, settings)
         return {
             "scorer": name,
-            "settings": parse(plugin.settings, settings, name).model_dump(mode="json"),
+            "settings": parse_settings(plugin.settings, settings, name).model_dump(mode="json"),
             "libraries": {library: version(library) for library in getattr(scorer, "libraries", LIBRARIES)},
             **getattr(scorer, "provenance", {}),
         }
 
 
-def parse(kind: type[S], settings: JSON, owner: str) -> S:
+def parse_settings(kind: type[S], settings: JSON, owner: str) -> S:
     try:
         return kind.model_validate(settings)
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise GenerationError(f'The settings of "{owner}" are not valid ({faults}).') from error
+        raise GenerationError(f"The settings of {owner} are not valid ({faults}).") from error
 
 
 def _plugin(name: str) -> registry.Plugin:

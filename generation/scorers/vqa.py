@@ -6,7 +6,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 from torch.nn.functional import pad
-from transformers import AutoImageProcessor, AutoTokenizer, BlipForQuestionAnswering
+from transformers import AutoTokenizer, BlipForQuestionAnswering
 
 from generation.contract import GenerationError
 from generation.scorers import blip
@@ -19,8 +19,7 @@ class Vqa:
     def __init__(self, source: Source) -> None:
         self.network = source.network(BlipForQuestionAnswering)
         self.tokenizer = source.load(AutoTokenizer)
-        # torchvision resizes slightly differently, and a score should not depend on whether it is installed.
-        self.processor = source.load(AutoImageProcessor, backend="pil")
+        self.processor = source.image_processor()
 
     @torch.inference_mode()
     def answer(self, asked: Sequence[tuple[Image, list[str]]]) -> list[list[str]]:
