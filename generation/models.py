@@ -13,6 +13,7 @@ from generation import revisions
 from generation.attention import CrossAttention, cross_attention_layers
 from generation.contract import JSON, GenerationError, ModelUnavailable
 from generation.devices import best_device, dtype_for, loading
+from generation.kernels import freeze
 from generation.language.mentions import Span
 from generation.settings import SCHEDULERS, SampleSettings
 
@@ -70,7 +71,7 @@ class StableDiffusion(Model):
         super().__init__(name, pipeline)
         self.unet, self.vae, self.tokenizer = pipeline.unet, pipeline.vae, pipeline.tokenizer
         for network in (self.unet, self.vae, pipeline.text_encoder):
-            network.requires_grad_(False)
+            freeze(network)
         if self.device.type != "mps":
             self.unet.to(memory_format=torch.channels_last)
             self.vae.to(memory_format=torch.channels_last)
