@@ -1,0 +1,197 @@
+"""Counts, rates and tests for each pair of methods, overall and by prompt category."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from analysis.errors import InputError
+from analysis.intervals import clustered_rates, holm, with_identical
+from analysis.votes import BOTH_BAD, LEFT, RIGHT, TIE, Pair, Votes, densify
+
+Interval = tuple[float, float]
+Identical = Mapping[Pair, tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How one method fared against another. An undefined or unbounded number is None.
+
+    `ties` includes `both_bad`. `win_rate` is `wins / (wins + losses)`; the overall figures count identical pairs as
+    even. `raters` and `prompts` count those behind the wins and losses.
+    """
+
+    wins: int
+    losses: int
+    ties: int
+    both_bad: int
+    raters: int
+    prompts: int
+    win_rate: float | None
+    ci: Interval
+    identical_share: float | None
+    overall_win_rate: float | None
+    overall_ci: Interval | None
+    p_value: float | None
+    note: str | None
+
+
+@dataclass(frozen=True)
+class CategoryTally(Tally):
+    category: str
+
+
+@dataclass(frozen=True)
+class Comparison(Tally):
+    """Method `a` against method `b`. A relative improvement is `rate / (1 - rate) - 1`."""
+
+    a: str
+    b: str
+    p_holm: float | None
+    relative_improvement: float | None
+    relative_improvement_ci: tuple[float | None, float | None]
+    overall_relative_improvement: float | None
+    categories: list[CategoryTally]
+
+
+@dataclass(frozen=True)
+class Arranged:
+    """Votes sorted into comparisons. In `outcome`, LEFT is a win for `a` and RIGHT a win for `b`."""
+
+    pairs: list[Pair]
+    comparison: np.ndarray
+    outcome: np.ndarray
+
+
+def arrange(votes: Votes, comparisons: Sequence[Pair] | None = None) -> Arranged:
+    """Keep the order and sides of `comparisons`; any other pair follows by name, with its leader as `a`."""
+    first, second, pair = votes.pairs
+    lead = np.bincount(pair, (votes.outcome == LEFT).astype(np.int8) - (votes.outcome == RIGHT), len(first))
+    voted = [(votes.methods[i], votes.methods[j]) for i, j in zip(first.tolist(), second.tolist(), strict=True)]
+    pairs = [(str(a), str(b)) for a, b in comparisons or ()]
+    given = {frozenset(sides) for sides in pairs}
+    if len(given) < len(pairs) or any(a == b for a, b in pairs):
+        raise InputError("Each comparison must name two different methods, and be listed once.")
+    leader_first = (sides if margin >= 0 else sides[::-1] for sides, margin in zip(voted, lead, strict=True))
+    pairs += sorted(sides for sides in leader_first if frozenset(sides) not in given)
+    place = {sides: index for index, sides in enumerate(pairs)}
+    turned = np.array([sides not in place for sides in voted], dtype=bool)
+    index = np.array([place[sides if sides in place else sides[::-1]] for sides in voted], dtype=np.int32)
+    return Arranged(pairs, index[pair], votes.outcome ^ (turned[pair] & (votes.outcome < TIE)))
+
+
+def numbers(values: np.ndarray) -> list[float | None]:
+    """Plain floats, with None for what JSON cannot hold."""
+    return [value if math.isfinite(value) else None for value in values.tolist()]
+
+
+def _note(wins: int, losses: int, ties: int, raters: int, prompts: int, identical_share: float | None) -> str | None:
+    if wins + losses == 0:
+        if identical_share == 1:
+            return "Every pair is identical, so there is nothing to vote on."
+        return "Every vote is a tie, so there is no win rate." if ties else "No votes."
+    if raters < 2:
+        return "One rater cast every win and loss, so nothing can be said of other raters."
+    if prompts < 2:
+        return "Every win and loss is on one prompt, so nothing can be said of other prompts."
+    if wins == 0 or losses == 0:
+        return "The votes are unanimous, so their dependence cannot be measured and the interval may be too narrow."
+    return None
+
+
+@np.errstate(invalid="ignore")
+def _tallies(
+    group: np.ndarray, outcome: np.ndarray, votes: Votes, identical: np.ndarray, alpha: float, live: bool
+) -> list[dict[str, Any]]:
+    """The fields of a Tally for each group. A row of `identical` is (identical, all) pairs, or NaN where unknown."""
+    groups = len(identical)
+    counts = np.bincount(group.astype(np.int64) * 4 + outcome, minlength=groups * 4).reshape(groups, 4)
+    decisive = outcome < TIE
+    clusters = tuple(cluster[decisive] for cluster in votes.clusters)
+    rates = clustered_rates(group[decisive], groups, outcome[decisive] == LEFT, clusters, alpha=alpha, live=live)
+    same, pairs = identical.T
+    overall, low, high = with_identical(rates, same, pairs, alpha)
+    known = ~np.isnan(same)
+    columns = {
+        "wins": counts[:, LEFT].tolist(),
+        "losses": counts[:, RIGHT].tolist(),
+        "ties": (counts[:, TIE] + counts[:, BOTH_BAD]).tolist(),
+        "both_bad": counts[:, BOTH_BAD].tolist(),
+        "raters": rates.raters.tolist(),
+        "prompts": rates.prompts.tolist(),
+        "win_rate": numbers(rates.rate),
+        "ci": list(zip(rates.low.tolist(), rates.high.tolist(), strict=True)),
+        "identical_share": numbers(same / pairs),
+        "overall_win_rate": numbers(np.where(known, overall, np.nan)),
+        "overall_ci": [(lo, hi) if ok else None for lo, hi, ok in zip(low.tolist(), high.tolist(), known, strict=True)],
+        "p_value": numbers(rates.p_value),
+    }
+    reasons = (columns[name] for name in ("wins", "losses", "ties", "raters", "prompts", "identical_share"))
+    columns["note"] = list(map(_note, *reasons))
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _identical(counts: Identical, pair: Pair, default: tuple[float, float] = (0, 0)) -> tuple[float, float]:
+    same, pairs = counts.get(pair) or counts.get(pair[::-1]) or default
+    if same < 0 or same > pairs:
+        raise InputError(f"{pair[0]} and {pair[1]} cannot have {same} identical pairs among {pairs}.")
+    return same, pairs
+
+
+def _by_category(
+    votes: Votes,
+    arranged: Arranged,
+    identical: Identical,
+    identical_by_category: Mapping[str, Identical],
+    alpha: float,
+    live: bool,
+) -> list[list[CategoryTally]]:
+    breakdowns: list[list[CategoryTally]] = [[] for _ in arranged.pairs]
+    names, known = votes.category.labels, votes.category.known
+    if not known.any():
+        return breakdowns
+    keys, group = densify(arranged.comparison[known].astype(np.int64) * len(names) + votes.category.codes[known])
+    cells = [(key // len(names), names[key % len(names)]) for key in keys.tolist()]
+    # A category's share of identical pairs can be far from the pool's, so it is never guessed from it.
+    defaults = [(math.nan, math.nan) if _identical(identical, pair)[0] else (0, 0) for pair in arranged.pairs]
+    same = [_identical(identical_by_category.get(name, {}), arranged.pairs[i], defaults[i]) for i, name in cells]
+    tallies = _tallies(group, arranged.outcome[known], votes.where(known), np.array(same, dtype=float), alpha, live)
+    for (index, name), tally in sorted(zip(cells, tallies, strict=True), key=lambda item: item[0]):
+        breakdowns[index].append(CategoryTally(category=name, **tally))
+    return breakdowns
+
+
+def _improvement(rate: float | None) -> float | None:
+    return None if rate is None or rate == 1 else rate / (1 - rate) - 1
+
+
+def compare(
+    votes: Votes,
+    comparisons: Sequence[Pair] | None = None,
+    identical: Identical | None = None,
+    identical_by_category: Mapping[str, Identical] | None = None,
+    *,
+    alpha: float = 0.05,
+    live: bool = False,
+) -> list[Comparison]:
+    """Every comparison's result from counted votes; `summarise` describes the arguments."""
+    arranged = arrange(votes, comparisons)
+    same = np.array([_identical(identical or {}, pair) for pair in arranged.pairs], dtype=float).reshape(-1, 2)
+    tallies = _tallies(arranged.comparison, arranged.outcome, votes, same, alpha, live)
+    adjusted = numbers(holm(np.array([tally["p_value"] for tally in tallies], dtype=float)))
+    breakdowns = _by_category(votes, arranged, identical or {}, identical_by_category or {}, alpha, live)
+    return [
+        Comparison(
+            a=a,
+            b=b,
+            p_holm=p_holm,
+            relative_improvement=tally["wins"] / tally["losses"] - 1 if tally["losses"] else None,
+            relative_improvement_ci=(_improvement(tally["ci"][0]), _improvement(tally["ci"][1])),
+            overall_relative_improvement=_improvement(tally["overall_win_rate"]),
+            categories=categories,
+            **tally,
+        )
+        for (a, b), tally, p_holm, categories in zip(arranged.pairs, tallies, adjusted, breakdowns, strict=True)
+    ]

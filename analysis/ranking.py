@@ -1,0 +1,202 @@
+"""Bradley-Terry (1952) scores, with intervals clustered by rater and prompt. A tie is half a win for each side."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+from scipy.sparse import csgraph
+
+from analysis.intervals import cr2_terms, degrees_of_freedom, live_alpha
+from analysis.votes import TIE, Votes, densify, encode
+
+ELO_CENTRE, ELO_PER_SCORE = 1000, 400 / math.log(10)
+MAX_GROUP = 1000  # The fit inverts a matrix with a row and a column per method.
+# A cluster with less leverage than this changes no half-width by more than about a thousandth when it goes uncorrected.
+NEGLIGIBLE_LEVERAGE = 1e-3
+BLOCK = 1_000_000  # The most numbers in one temporary array.
+POINTS = np.array([1, 0, 0.5, 0.5])
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A method's log-strength, centred on zero within its group, and the same on the Elo scale."""
+
+    method: str
+    votes: int
+    score: float | None = None
+    ci: tuple[float, float] | None = None
+    elo: float | None = None
+    elo_ci: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One connected group of methods, best first. `note` says why scores or intervals are missing."""
+
+    standings: list[Standing]
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The votes of one connected group. `first` and `second` are per pair; the other arrays are per vote."""
+
+    methods: list[str]
+    first: np.ndarray
+    second: np.ndarray
+    pair: np.ndarray
+    outcome: np.ndarray
+    clusters: tuple[np.ndarray, ...]
+
+    def per_method(self, for_first: np.ndarray, for_second: np.ndarray) -> np.ndarray:
+        size = len(self.methods)
+        return np.bincount(self.first, for_first, size) + np.bincount(self.second, for_second, size)
+
+    def covariance(self, information: np.ndarray) -> np.ndarray:
+        """The pseudo-inverse of the information matrix, which is a graph Laplacian."""
+        size = len(self.methods)
+        matrix = np.diag(self.per_method(information, information))
+        matrix[self.first, self.second] = matrix[self.second, self.first] = -information
+        shift = matrix.trace() / size**2
+        return np.linalg.inv(matrix + shift) - 1 / (shift * size**2)
+
+
+def _fit(group: _Group, n: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Maximise the likelihood by Newton's method, halving any step that overshoots."""
+
+    def loss(scores: np.ndarray) -> float:
+        gap = scores[group.first] - scores[group.second]
+        return float(np.sum(points * np.logaddexp(0, -gap) + (n - points) * np.logaddexp(0, gap)))
+
+    scores = np.zeros(len(group.methods))
+    for _ in range(200):
+        chance = special.expit(scores[group.first] - scores[group.second])
+        surplus = points - n * chance
+        step = group.covariance(n * chance * (1 - chance)) @ group.per_method(surplus, -surplus)
+        if np.abs(step).max() < 1e-7:
+            return scores + step
+        ceiling = loss(scores) * (1 + 1e-12)
+        while loss(scores + step) > ceiling:
+            step /= 2
+        scores = scores + step
+    raise ArithmeticError("The Bradley-Terry fit did not converge.")
+
+
+def _one_way(
+    group: _Group, cluster: np.ndarray, residual: np.ndarray, spread: np.ndarray, covariance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each score's CR2 variance and degrees of freedom under one clustering. `spread` is q(1 - q), per pair."""
+    first, second, pair, size = group.first, group.second, group.pair, len(group.methods)
+    leverage = spread * (covariance[first, first] + covariance[second, second] - 2 * covariance[first, second])
+    heavy = np.bincount(cluster, leverage[pair]) > NEGLIGIBLE_LEVERAGE
+    shape = (len(heavy), len(first))
+    design = sparse.csr_array(
+        (np.tile([1.0, -1.0], shape[1]), np.c_[first, second].ravel(), 2 * np.arange(shape[1] + 1)), (shape[1], size)
+    )
+    order = np.argsort(cluster, kind="stable")
+    layout = pair[order], np.r_[0, np.cumsum(np.bincount(cluster))]
+    gradients = sparse.csr_array((residual[order], *layout), shape) @ design
+    light = gradients[~heavy]
+    sums = np.zeros((4, size))
+    sums[0] = np.sum(covariance * ((light.T @ light) @ covariance), axis=0)
+
+    gradients, counts = gradients[heavy], sparse.csr_array((np.ones(len(pair)), *layout), shape)[heavy]
+    width = max(1, BLOCK // max(counts.shape))
+    for start in range(0, size, width):
+        columns = slice(start, start + width)
+        block = covariance[:, columns]
+        weight = counts @ ((block[first] - block[second]) ** 2 * spread[:, None]) / covariance.diagonal()[columns]
+        weight[weight > 1 - 1e-9] = np.nan  # One cluster holds all that is known of this score.
+        sums[:, columns] += [term.sum(axis=0) for term in cr2_terms(gradients @ block, weight)]
+    return sums[0], degrees_of_freedom(*sums[1:])
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _half_widths(group: _Group, scores: np.ndarray, n: np.ndarray, level: np.ndarray | float) -> np.ndarray:
+    chance = special.expit(scores[group.first] - scores[group.second])
+    spread = chance * (1 - chance)
+    covariance = group.covariance(n * spread)
+    residual = POINTS[group.outcome] - chance[group.pair]
+    by_rater, by_prompt, by_cell = (_one_way(group, c, residual, spread, covariance) for c in group.clusters)
+    variance = np.maximum(by_rater[0] + by_prompt[0] - by_cell[0], 0)
+    clustered = -special.stdtrit(np.minimum(by_rater[1], by_prompt[1]), level / 2) * np.sqrt(variance)
+    # Ties vary less than the model's wins and losses, so the floor for independent votes shrinks with them.
+    decisive = np.bincount(group.pair, group.outcome < TIE, len(n))
+    dispersion = (group.per_method(decisive, decisive) + 1) / (group.per_method(n, n) + 1)
+    return np.maximum(clustered, -special.ndtri(level / 2) * np.sqrt(covariance.diagonal() * dispersion))
+
+
+def listed(names: list[str], most: int = 4) -> str:
+    """Names as a phrase, cut short where there are many."""
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def _obstacle(group: _Group, n: np.ndarray, points: np.ndarray) -> str | None:
+    """Why the group cannot be scored. Scores are finite if and only if wins link its methods both ways (Ford 1957)."""
+    size = len(group.methods)
+    if size > MAX_GROUP:
+        return f"{listed(group.methods)} are not ranked: a group may hold at most {MAX_GROUP:,} methods."
+    if ((points > 0) & (points < n)).all():
+        return None
+    winner = np.r_[group.first[points > 0], group.second[points < n]]
+    loser = np.r_[group.second[points > 0], group.first[points < n]]
+    graph = sparse.csr_array((np.ones(len(winner)), (winner, loser)), (size, size))
+    parts, part = csgraph.connected_components(graph, connection="strong")
+    if parts == 1:
+        return None
+    unbeaten = ~np.isin(part, part[loser][part[winner] != part[loser]])
+    top, rest = ([group.methods[i] for i in np.flatnonzero(side)] for side in (unbeaten, ~unbeaten))
+    return f"No finite Bradley-Terry scores exist: {listed(rest)} never beat or tied with {listed(top)}."
+
+
+def _standing(method: str, votes: int, score: float, half_width: float) -> Standing:
+    elo = ELO_CENTRE + ELO_PER_SCORE * score
+    if not math.isfinite(half_width):
+        return Standing(method, votes, score, elo=elo)
+    reach = ELO_PER_SCORE * half_width
+    return Standing(method, votes, score, (score - half_width, score + half_width), elo, (elo - reach, elo + reach))
+
+
+def _rank_group(group: _Group, alpha: float, live: bool) -> Ranking:
+    n, points = np.bincount(group.pair), np.bincount(group.pair, POINTS[group.outcome])
+    votes = group.per_method(n, n).astype(int)
+    if note := _obstacle(group, n, points):
+        order = np.argsort(-group.per_method(points, n - points) / votes, kind="stable")
+        return Ranking([Standing(group.methods[i], int(votes[i])) for i in order], note)
+    scores = _fit(group, n, points)
+    half_widths = _half_widths(group, scores, n, live_alpha(alpha, votes) if live else alpha)
+    standings = list(map(_standing, group.methods, votes.tolist(), scores.tolist(), half_widths.tolist()))
+    if bare := [standing.method for standing in standings if standing.ci is None]:
+        note = f"The ranking gives no interval for {listed(bare)}: it rests on one rater or one prompt."
+    return Ranking([standings[i] for i in np.argsort(-scores.round(10), kind="stable")], note)
+
+
+def _groups(votes: Votes) -> list[_Group]:
+    first, second, pair = votes.pairs
+    size = len(votes.methods)
+    graph = sparse.csr_array((np.ones(len(first)), (first, second)), (size, size))
+    part = csgraph.connected_components(graph, directed=False)[1][first][pair]
+    order = np.argsort(part, kind="stable")
+    groups = []
+    for rows in np.split(order, np.flatnonzero(np.diff(part[order])) + 1):
+        pairs, local_pair = densify(pair[rows])
+        members, sides = densify(np.r_[first[pairs], second[pairs]])
+        clusters = tuple(densify(cluster[rows])[1] for cluster in votes.clusters)
+        names = [votes.methods[member] for member in members]
+        groups.append(
+            _Group(names, sides[: len(pairs)], sides[len(pairs) :], local_pair, votes.outcome[rows], clusters)
+        )
+    return groups
+
+
+def rank(votes: Any, *, live: bool = False, alpha: float = 0.05) -> list[Ranking]:
+    """Rank the methods within each group that votes connect, the largest group first.
+
+    Scores of different groups cannot be compared. `summarise` describes the arguments.
+    """
+    counted = encode(votes).counted()
+    groups = _groups(counted) if len(counted) else []
+    return [_rank_group(group, alpha, live) for group in sorted(groups, key=lambda group: -len(group.methods))]

@@ -1,0 +1,105 @@
+"""Everything that a table of votes says about its methods."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from analysis.comparisons import Comparison, Identical, compare
+from analysis.errors import InputError
+from analysis.ranking import Ranking, rank
+from analysis.votes import Pair, Votes, encode
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`votes`, `raters` and `prompts` count what the results rest on; the last two are None where never given."""
+
+    votes: int
+    raters: int | None
+    prompts: int | None
+    excluded_votes: int
+    alpha: float
+    live: bool
+    comparisons: list[Comparison]
+    rankings: list[Ranking]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as plain data, ready for JSON."""
+        comparisons = [
+            {"a": each.a, "b": each.b, **_plain(each), "categories": [_plain(part) for part in each.categories]}
+            for each in self.comparisons
+        ]
+        rankings = [[_plain(standing) for standing in ranking.standings] for ranking in self.rankings]
+        return {**vars(self), "comparisons": comparisons, "rankings": rankings, "notes": list(self.notes)}
+
+
+def _plain(record: object) -> dict[str, Any]:
+    return {name: list(value) if type(value) is tuple else value for name, value in vars(record).items()}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _notes(given: Votes, votes: Votes, rankings: list[Ranking]) -> list[str]:
+    notes = []
+    for name, column in (("rater", votes.rater), ("prompt", votes.prompt)):
+        if unknown := np.count_nonzero(~column.known):
+            which = "The votes name" if unknown == len(votes) else f"{unknown:,} of the votes name"
+            notes.append(
+                f"{which} no {name}, so the intervals cannot account for votes that share one and may be too narrow."
+            )
+    if mirrored := int(np.count_nonzero((given.left == given.right) & ~given.excluded)):
+        notes.append(f"Left out: {counted(mirrored, 'vote')} on a method against itself.")
+    if len(rankings) > 1:
+        notes.append(f"No votes link these {len(rankings):,} groups of methods, so compare scores within a group only.")
+    return notes + [ranking.note for ranking in rankings if ranking.note]
+
+
+def summarise(
+    votes: Any,
+    *,
+    comparisons: Sequence[Pair] | None = None,
+    identical: Identical | None = None,
+    identical_by_category: Mapping[str, Identical] | None = None,
+    live: bool = False,
+    alpha: float = 0.05,
+) -> Summary:
+    """Win rates, tests and rankings, with intervals for new raters and new prompts.
+
+    Args:
+        votes: A polars or pandas frame, or a mapping of columns: `rater`, `prompt`, `left`, `right` and `choice`
+            (left, right, tie or both_bad), and optionally `category` and `excluded`. Excluded votes are not counted.
+        comparisons: The pairs `(a, b)` to report first, in order, with or without votes. Any other pair has its
+            leader as `a`.
+        identical: For a pair, how many of its image pairs are identical, and how many there are in all.
+        identical_by_category: The same for each category.
+        live: Give intervals and p-values that stay valid however often they are looked at.
+        alpha: One minus the intervals' level.
+    """
+    if not 0 < alpha < 1:
+        raise InputError(f"alpha must lie between 0 and 1, not {alpha}.")
+    given = encode(votes)
+    kept = given.counted()
+    rankings = rank(kept, live=live, alpha=alpha)
+    return Summary(
+        votes=len(kept),
+        raters=kept.rater.distinct() or (None if len(kept) else 0),
+        prompts=kept.prompt.distinct() or (None if len(kept) else 0),
+        excluded_votes=int(given.excluded.sum()),
+        alpha=alpha,
+        live=live,
+        comparisons=compare(kept, comparisons, identical, identical_by_category, alpha=alpha, live=live),
+        rankings=rankings,
+        notes=_notes(given, kept, rankings),
+    )
+
+
+def decided(summary: Summary) -> list[Pair]:
+    """The comparisons that adaptive dealing may stop: those whose live p-value passes Holm's correction."""
+    if not summary.live:
+        raise ValueError("Stopping early is valid only on a summary made with live=True.")
+    return [(c.a, c.b) for c in summary.comparisons if c.p_holm is not None and c.p_holm < summary.alpha]

@@ -1,0 +1,156 @@
+"""Votes as arrays of small integers: the form that every statistic works on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from analysis.errors import InputError
+
+CHOICES = ("left", "right", "tie", "both_bad")
+LEFT, RIGHT, TIE, BOTH_BAD = range(4)
+COLUMNS = ("rater", "prompt", "left", "right", "choice", "category", "excluded", "response_ms")
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A column as positions in `labels`. A position past their end stands for a value that was not given."""
+
+    codes: np.ndarray
+    labels: list[str]
+
+    def __getitem__(self, rows: np.ndarray) -> "Labelled":
+        return Labelled(self.codes[rows], self.labels)
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.codes < len(self.labels)
+
+    def distinct(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.codes)[: len(self.labels)]))
+
+
+@dataclass(frozen=True)
+class Votes:
+    """One entry per vote. `left` and `right` are positions in `methods`, which is sorted."""
+
+    methods: list[str]
+    left: np.ndarray
+    right: np.ndarray
+    choice: np.ndarray
+    rater: Labelled
+    prompt: Labelled
+    category: Labelled
+    excluded: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.choice)
+
+    def where(self, keep: np.ndarray) -> "Votes":
+        if keep.all():
+            return self
+        columns = ("left", "right", "choice", "rater", "prompt", "category", "excluded")
+        return replace(self, **{name: getattr(self, name)[keep] for name in columns})
+
+    def counted(self) -> "Votes":
+        """The votes that results rest on: not excluded, and between two different methods."""
+        return self.where(~self.excluded & (self.left != self.right))
+
+    @cached_property
+    def clusters(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each vote's rater, prompt and rater-prompt cell."""
+        return self.rater.codes, self.prompt.codes, cross(self.rater.codes, self.prompt.codes)
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The distinct pairs, as their first and second method in sorted order, and each vote's pair."""
+        size = max(len(self.methods), 1)
+        keys = np.minimum(self.left, self.right).astype(np.int64) * size + np.maximum(self.left, self.right)
+        distinct, pair = densify(keys)
+        return distinct // size, distinct % size, pair
+
+    @cached_property
+    def outcome(self) -> np.ndarray:
+        """The choice as if each pair's first method had been on the left."""
+        return self.choice ^ ((self.left > self.right) & (self.choice < TIE))
+
+
+def densify(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values of non-negative integers, in order, and each key's position among them."""
+    if keys.max(initial=0) > 8 * len(keys):
+        distinct, positions = np.unique(keys, return_inverse=True)
+        return distinct, positions.astype(np.int32)
+    present = np.zeros(keys.max(initial=0) + 1, dtype=bool)
+    present[keys] = True
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[keys]
+
+
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One code for each combination of two codes."""
+    return densify(first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second)[1]
+
+
+def as_frame(table: Any, columns: tuple[str, ...]) -> pl.DataFrame:
+    """Those of `columns` that a polars frame, a pandas frame or a mapping of columns has."""
+    present = [name for name in columns if name in table]
+    if isinstance(table, pl.DataFrame):
+        return table.select(present)
+    if isinstance(table, Mapping):
+        return pl.DataFrame({name: table[name] for name in present}, strict=False)
+    return pl.from_pandas(table[present])
+
+
+def labelled(column: pl.Series) -> Labelled:
+    """Code a column in order of appearance. Every null gets a code of its own, so that none is tied to another."""
+    text = column.cast(pl.String)
+    labels = text.drop_nulls().unique(maintain_order=True)
+    codes = _positions(text, labels)
+    if text.has_nulls():
+        codes[codes < 0] = len(labels) + np.arange(text.null_count())
+    return Labelled(codes, labels.to_list())
+
+
+def _positions(text: pl.Series, labels: pl.Series) -> np.ndarray:
+    physical = text.cast(pl.Enum(labels), strict=False).to_physical()
+    return physical.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+
+
+def _choices(column: pl.Series) -> np.ndarray:
+    codes = _positions(column.cast(pl.String), pl.Series(CHOICES))
+    if (codes < 0).any():
+        row = int(np.argmax(codes < 0))
+        raise InputError(f"Vote {row + 1} has the choice {column[row]!r}; it must be one of {', '.join(CHOICES)}.")
+    return codes.astype(np.int8)
+
+
+def encode(table: Any) -> Votes:
+    """Check and code a table with the columns left, right and choice, and any of rater, prompt, category, excluded."""
+    if isinstance(table, Votes):
+        return table
+    frame = as_frame(table, COLUMNS)
+    for name in ("left", "right", "choice"):
+        if name not in frame:
+            raise InputError(f"The votes have no column called {name}.")
+        if frame[name].has_nulls():
+            raise InputError(f"Vote {frame[name].is_null().arg_true()[0] + 1} has nothing in the column {name}.")
+    left, right = frame["left"].cast(pl.String), frame["right"].cast(pl.String)
+    methods = pl.concat([left.unique(), right.unique()]).unique().sort()
+    nothing = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
+    excluded = frame.get_column("excluded", default=nothing.cast(pl.Int8))
+    if excluded.dtype == pl.String:
+        raise InputError("The column excluded must hold booleans, not text.")
+    return Votes(
+        methods=methods.to_list(),
+        left=_positions(left, methods),
+        right=_positions(right, methods),
+        choice=_choices(frame["choice"]),
+        rater=labelled(frame.get_column("rater", default=nothing)),
+        prompt=labelled(frame.get_column("prompt", default=nothing)),
+        category=labelled(frame.get_column("category", default=nothing)),
+        excluded=excluded.cast(pl.Boolean).fill_null(False).to_numpy(),
+    )
