@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -23,6 +24,7 @@ JSON_LINES = (".jsonl", ".ndjson")
 
 # Text that already starts with apostrophes before such a character gets one more, so that removing one is exact.
 _FORMULA = r"'*(?:[\t\r]|\s*[=+\-@])"
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _NO_SEPARATOR = "\x1f"
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
@@ -231,44 +233,49 @@ def _series_text(values: pl.Series) -> pl.Series:
 
 def parse_json(text: str, name: str) -> list[tuple[int, Any]]:
     """The numbered items of a JSON list or of JSON Lines. Any other JSON document is a single item."""
+    # pandas writes NaN for an empty cell.
+    decoder = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None)
+    if not text.strip():
+        raise InputError(f"{name} is empty.")
+    line = 0
     try:
-        document = json.loads(text, object_pairs_hook=lambda pairs: _object(pairs, name))
+        document, end = decoder.raw_decode(text, len(text) - len(text.lstrip()))
+        if not text[end:].strip():
+            return list(enumerate(document if isinstance(document, list) else [document], 1))
+        items = []
+        for line, item in enumerate(text.split("\n"), 1):
+            if item.strip():
+                items.append((line, decoder.decode(item)))
+        return items
     except json.JSONDecodeError as error:
-        if not text.strip():
-            raise InputError(f"{name} is empty.") from None
-        if error.msg == "Extra data" or name.lower().endswith(JSON_LINES):
-            return [(row, _line(line, row, name)) for row, line in enumerate(text.split("\n"), 1) if line.strip()]
-        raise InputError(f"{name}, line {error.lineno}: this is not valid JSON ({error.msg}).") from None
-    return list(enumerate(document if isinstance(document, list) else [document], 1))
+        raise InputError(f"{name}, line {line or error.lineno}: this is not valid JSON ({error.msg}).") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}{f', line {line}' if line else ''}: {error}.") from None
 
 
-def _object(pairs: list[tuple[str, Any]], name: str) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON parsers keep the last of two equal keys, which would lose a row of an id-to-text file."""
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise InputError(f"{name} gives the key “{key}” twice in one object.")
-        found[key] = value
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key “{key}” is a duplicate")
     return found
-
-
-def _line(line: str, row: int, name: str) -> Any:
-    try:
-        return json.loads(line)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{name}, line {row}: this is not valid JSON ({error.msg}).") from None
 
 
 def records_table(records: Iterable[tuple[int, Any]], name: str, known: Collection[str]) -> pl.DataFrame:
     """Numbered JSON objects as a table of text."""
     rows = []
+    layouts: dict[tuple[str, ...], dict[str, int]] = {}
     for row, record in records:
         if not isinstance(record, dict):
             raise InputError(f'{name}, row {row}: expected a record such as {{"column": "value"}}.')
-        values = list(record.values())
-        columns = _columns(list(record), name, known)
-        rows.append({ROW: row, **{column: _value_text(values[at]) for column, at in columns.items()}})
-    names = dict.fromkeys(column for row in rows for column in row if column != ROW)
+        if (keys := tuple(record)) not in layouts:
+            layouts[keys] = _columns(keys, name, known)
+        rows.append({ROW: row, **{column: _value_text(record[keys[at]]) for column, at in layouts[keys].items()}})
+    names = dict.fromkeys(column for layout in layouts.values() for column in layout)
+    for cells in rows:
+        if _HALF_CHARACTER.search("".join(f"{column}{cell}" for column, cell in cells.items())):
+            raise InputError(f"{name}, row {cells[ROW]}: the text holds half of a character, as in a cut-off emoji.")
     return pl.DataFrame(rows, schema={**dict.fromkeys(names, pl.String), ROW: pl.Int64})
 
 

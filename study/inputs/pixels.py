@@ -1,0 +1,105 @@
+"""From an image file's bytes to the pixels that a browser would show."""
+
+import io
+import struct
+from collections.abc import Callable
+from functools import lru_cache
+
+from PIL import ExifTags, Image, ImageCms, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+
+from analysis.errors import InputError
+
+MAX_PIXELS = 50_000_000
+
+# Opening through the plugins leaves the pixel limit to us and keeps every other decoder away from users' files.
+_OPENERS: dict[str, Callable[[io.BytesIO], Image.Image]] = {
+    "png": PngImagePlugin.PngImageFile,
+    "jpg": JpegImagePlugin.JpegImageFile,
+    "webp": WebPImagePlugin.WebPImageFile,
+}
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def extension(data: bytes, name: str = "The file") -> str:
+    """`png`, `jpg` or `webp`, going by the contents."""
+    if data.startswith(b"\x89PNG\r\n\x1a\n"):
+        return "png"
+    if data.startswith(b"\xff\xd8\xff"):
+        return "jpg"
+    if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
+        return "webp"
+    raise InputError(f"{name} is not a PNG, JPEG or WebP image.")
+
+
+def decode(data: bytes, name: str) -> Image.Image:
+    """The image upright, in 8-bit sRGB, over white where it is transparent, and without metadata."""
+    opener = _OPENERS[extension(data, name)]
+    try:
+        file = opener(io.BytesIO(data))
+        if file.width * file.height > MAX_PIXELS:
+            raise InputError(
+                f"{name} has {file.width} × {file.height} pixels, above the limit of {MAX_PIXELS // 10**6} million."
+            )
+        file.load()
+        turn = _UPRIGHT.get(file.getexif().get(ExifTags.Base.Orientation, 1))
+        image = _flatten(file)
+    except InputError:
+        raise
+    except (OSError, SyntaxError, ValueError, EOFError, struct.error, Image.DecompressionBombError):
+        raise InputError(f"{name} is damaged or cut short, and cannot be read as an image.") from None
+    # Either way the result is a plain image, with none of the file's tags or text.
+    image = image.copy() if turn is None else image.transpose(turn)
+    image.info = {}
+    return image
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith("I"):
+        image = _eight_bit(image)
+    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+    mode = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+    if image.mode != mode:
+        image.info.pop("transparency", None)
+        image = image.convert(mode)
+    if profile and (transform := _to_srgb(profile, mode)):
+        image = transform.apply(image)
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    if alpha is None:
+        return image
+    return Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """16-bit greyscale, scaled. Pillow's own conversion clips it to white."""
+    wide = image.convert("I")
+    grey = wide.point(lambda value: value / 257 + 0.5).convert("L")
+    if (clear := image.info.get("transparency")) is not None:
+        grey.putalpha(wide.point([255 * (value != clear) for value in range(2**16)], "L"))
+    grey.info = {}
+    return grey
+
+
+@lru_cache(maxsize=16)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that is broken or made for another colour space, which browsers ignore too."""
+    try:
+        # LittleCMS keeps the last pixel in the transform unless told not to, and threads share this one.
+        return ImageCms.buildTransform(
+            io.BytesIO(profile),
+            ImageCms.createProfile("sRGB"),
+            mode,
+            "RGB",
+            flags=ImageCms.Flags.NOCACHE,
+        )
+    except ImageCms.PyCMSError:
+        return None

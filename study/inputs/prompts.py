@@ -1,0 +1,218 @@
+"""Reading and writing pools of prompts."""
+
+import json
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from analysis.errors import InputError
+from analysis.tables import ROW, column_name, neutralise, read_bytes
+from study.inputs import subsets
+from study.inputs.columns import CATEGORY_COLUMNS, FILE_COLUMNS, ID_COLUMNS, TEXT_COLUMNS, first_of
+from study.inputs.images import match_images
+from study.inputs.layouts import PHOTO_ID, prompt_table
+from study.inputs.questions import MAX_QUESTIONS, parse_overrides, parse_questions, read_questions
+from study.inputs.sources import Source, list_files
+
+MAX_BYTES = 200_000_000
+MAX_PROMPTS = 100_000
+MAX_LENGTHS = {"id": 200, "text": 10_000, "category": 200}
+
+_HEADERS = (*ID_COLUMNS, *TEXT_COLUMNS, *CATEGORY_COLUMNS, *FILE_COLUMNS, "questions", "overrides")
+_FLICKR_HEADERS = ("comment_number", "comment")
+
+
+@dataclass
+class PromptRow:
+    id: str
+    text: str
+    category: str = ""
+    questions: list[dict[str, Any]] = field(default_factory=list)
+    overrides: dict[str, Any] = field(default_factory=dict)
+    reference: Source | None = None
+
+
+class WhichColumn(InputError):
+    """The file does not say which of `columns` holds the prompts."""
+
+    def __init__(self, message: str, columns: list[str]) -> None:
+        super().__init__(message)
+        self.columns = columns
+
+
+def read_prompts(
+    path: Path,
+    *,
+    questions: Path | None = None,
+    column: str | None = None,
+    photos: Path | None = None,
+    longest: bool = False,
+) -> list[PromptRow]:
+    """The prompts of a file, in its order. Those without ids are numbered from 1.
+
+    `column` names the text column, `photos` is a folder or zip of reference photos, and `longest` keeps only the
+    longest caption of each photo, under the photo's id.
+    """
+    for file in filter(None, (path, questions)):
+        if file.is_file() and file.stat().st_size > MAX_BYTES:
+            raise InputError(f"{file.name} is larger than the limit of {MAX_BYTES // 10**6} MB.")
+    data = read_bytes(path)
+    column = column_name(column)
+    table = prompt_table(data, path.name, (*_HEADERS, *_FLICKR_HEADERS, *filter(None, [column])))
+    table = _standard(table, path.name, column, longest)
+    rows = [_row(cells, f"{path.name}, row {cells[ROW]}") for cells in table.iter_rows(named=True)]
+    _refuse_repeated_ids(table, path.name)
+    if subsets.is_diverse(data):
+        for row in rows:
+            row.category = subsets.subset(row.id)
+    if questions:
+        _attach_questions(rows, questions)
+    if photos:
+        _attach_photos(rows, table, path.name, photos)
+    return rows
+
+
+def _text_column(table: pl.DataFrame, name: str, wanted: str) -> str:
+    columns = [column for column in table.columns if column != ROW]
+    if not columns:
+        raise InputError(f"{name} has no prompts.")
+    usual = ("comment",) if {*_FLICKR_HEADERS} <= {*columns} else TEXT_COLUMNS
+    fitting = [column for column in columns if column in ([wanted] if wanted else usual)]
+    if len(fitting) == 1:
+        return fitting[0]
+    if fitting:
+        problem = "more than one column that could hold the prompts"
+    else:
+        problem = f"no column called {f'“{wanted}”' if wanted else 'prompt, caption or text'}"
+    raise WhichColumn(
+        f"{name} has {problem}. Say which to use (--column): {', '.join(fitting or columns)}. "
+        "If those are not headers, add a header row.",
+        fitting or columns,
+    )
+
+
+def _standard(table: pl.DataFrame, name: str, column: str, longest: bool) -> pl.DataFrame:
+    """The columns that make a prompt, under our names, trimmed and with "" for nothing."""
+    sources = {
+        "text": _text_column(table, name, column),
+        "id": first_of(table, ID_COLUMNS),
+        "category": first_of(table, CATEGORY_COLUMNS),
+        "file": first_of(table, FILE_COLUMNS),
+        "photo": first_of(table, (PHOTO_ID, "image_id")),
+        "questions": first_of(table, ["questions"]),
+        "overrides": first_of(table, ["overrides"]),
+    }
+    cells = {key: pl.col(source).fill_null("") if source else pl.lit("") for key, source in sources.items()}
+    table = table.select(ROW, **{key: cell.str.strip_chars() for key, cell in cells.items()})
+    if longest:
+        if not (sources["photo"] or sources["file"]):
+            raise InputError(f"{name} does not say which photo a caption belongs to, so there is no longest to take.")
+        photo = pl.col("photo") if sources["photo"] else pl.col("file").str.replace(r"\.\w+$", "")
+        photos = table.with_columns(id=photo).group_by("id", maintain_order=True)
+        table = photos.agg(pl.all().get(pl.col("text").str.len_chars().arg_max()))
+    elif not sources["id"]:
+        table = table.with_columns(id=pl.int_range(1, pl.len() + 1).cast(pl.String))
+    if not table.height:
+        raise InputError(f"{name} has no prompts.")
+    if table.height > MAX_PROMPTS:
+        raise InputError(f"{name} has {table.height:,} prompts, above the limit of {MAX_PROMPTS:,}.")
+    return table
+
+
+def _row(cells: dict[str, Any], where: str) -> PromptRow:
+    for key, limit in MAX_LENGTHS.items():
+        if not cells[key] and key != "category":
+            raise InputError(f"{where}: the prompt has no {key}.")
+        if len(cells[key]) > limit:
+            raise InputError(f"{where}: the {key} has {len(cells[key]):,} characters, above the limit of {limit:,}.")
+        if "\0" in cells[key]:
+            raise InputError(f"{where}: the {key} contains a NUL character, which cannot be stored.")
+    return PromptRow(
+        cells["id"],
+        re.sub(r"\r\n?", "\n", cells["text"]),
+        cells["category"],
+        parse_questions(cells["questions"], where) if cells["questions"] else [],
+        parse_overrides(cells["overrides"], where) if cells["overrides"] else {},
+    )
+
+
+def _refuse_repeated_ids(table: pl.DataFrame, name: str) -> None:
+    for prompt_id, row in table.filter(~pl.col("id").is_first_distinct()).select("id", ROW).iter_rows():
+        first = table.filter(pl.col("id") == prompt_id)[ROW][0]
+        raise InputError(f"{name}, row {row}: the id “{prompt_id}” is a duplicate of the one in row {first}.")
+
+
+def _attach_questions(rows: list[PromptRow], path: Path) -> None:
+    by_id = {row.id: row for row in rows}
+    for prompt_id, question in read_questions(path, {row.id: row.text for row in rows}):
+        if question not in (asked := by_id[prompt_id].questions):
+            asked.append(question)
+        if len(asked) > MAX_QUESTIONS:
+            raise InputError(f"{path.name}: prompt “{prompt_id}” has more than the limit of {MAX_QUESTIONS} questions.")
+
+
+def _attach_photos(rows: list[PromptRow], table: pl.DataFrame, name: str, photos: Path) -> None:
+    if not any(table["file"]):
+        matched = match_images(photos, {row.id: row.text for row in rows}).matched
+        for row in rows:
+            if len(found := matched.get(row.id, [])) > 1:
+                raise InputError(f"{photos.name} has {len(found)} photos for prompt “{row.id}”. Keep one.")
+            row.reference = found[0] if found else None
+        return
+    by_name = defaultdict(list)
+    for photo in list_files(photos):
+        by_name[posixpath.basename(photo.name)].append(photo)
+    for row, (written, number) in zip(rows, table.select("file", ROW).iter_rows(), strict=True):
+        if file := unicodedata.normalize("NFC", written).replace("\\", "/"):
+            found = by_name[posixpath.basename(file)]
+            found = [photo for photo in found if f"/{photo.name}".endswith(f"/{file}")] or found
+            if len(found) != 1:
+                count = len(found) or "no"
+                raise InputError(f"{name}, row {number}: {photos.name} has {count} photos called “{written}”.")
+            row.reference = found[0]
+
+
+def write_prompts(rows: Iterable[PromptRow], path: Path) -> None:
+    """Write prompts as .csv, .json, .jsonl or .txt. A .txt file holds only the texts; none holds the photos."""
+    writers = {".csv": _as_csv, ".json": _as_json, ".jsonl": _as_json_lines, ".txt": _as_lines}
+    if path.suffix.lower() not in writers:
+        raise InputError(f"{path.name} must end in one of {', '.join(writers)}.")
+    keys = ("id", "text", "category", "questions", "overrides")
+    text = writers[path.suffix.lower()]([{key: getattr(row, key) for key in keys} for row in rows])
+    try:
+        path.write_bytes(text.encode())
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _as_csv(records: list[dict[str, Any]]) -> str:
+    cells = [
+        [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value else "" for value in row]
+        for row in map(dict.values, records)
+    ]
+    schema = dict.fromkeys(("id", "text", "category", "questions", "overrides"), pl.String)
+    table = pl.DataFrame(cells, schema=schema, orient="row").select(neutralise(pl.all().replace("", None)))
+    # Excel reads a file without the mark as Windows-1252.
+    return "\ufeff" + table.write_csv()
+
+
+def _as_json(records: list[dict[str, Any]]) -> str:
+    return json.dumps(records, ensure_ascii=False, indent=1) + "\n"
+
+
+def _as_json_lines(records: list[dict[str, Any]]) -> str:
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def _as_lines(records: list[dict[str, Any]]) -> str:
+    for record in records:
+        if {"\n", "\r"} & {*record["text"]}:
+            raise InputError(f"Prompt “{record['id']}” has a line break, which .txt cannot hold. Use .csv or .json.")
+    return "".join(record["text"] + "\n" for record in records)
