@@ -1,6 +1,5 @@
 """Tables as people save them: CSV and its relatives, Excel, JSON, JSON Lines and Parquet."""
 
-import codecs
 import csv
 import io
 import json
@@ -14,6 +13,8 @@ from typing import Any
 import polars as pl
 
 from analysis.errors import InputError
+from analysis.text import decode_text, read_bytes
+from analysis.text import read_text as read_text
 
 ROW = "ROW"
 """The column that holds each row's number in its file. No column of the file can clash: theirs are in lower case."""
@@ -36,31 +37,6 @@ def neutralise(expr: pl.Expr) -> pl.Expr:
 
 def _restore(expr: pl.Expr) -> pl.Expr:
     return pl.when(expr.str.contains(f"^'{_FORMULA}")).then(expr.str.slice(1)).otherwise(expr)
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def read_text(path: Path) -> str:
-    """The text of a file in UTF-8, Windows-1252, or UTF-16 with its byte order mark."""
-    return decode_text(read_bytes(path), path.name)
-
-
-def decode_text(data: bytes, name: str) -> str:
-    # This decoder goes by the mark, then by the order given. Statistical detectors misread short files.
-    from bs4.dammit import UnicodeDammit
-
-    if data in (b"", codecs.BOM_UTF16_LE):
-        return ""
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup or ""
-    if decoded.original_encoding not in ("utf-8", "cp1252", "utf-16le", "utf-16be") or "\0" in text[:4]:
-        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return text
 
 
 def read_table(path: Path, headers: Collection[str]) -> pl.DataFrame:
@@ -155,20 +131,23 @@ def _find_header(text: str, known: Collection[str]) -> tuple[str, int, list[str]
     declared = re.match(r'"?sep=(.)"?\W*?\n', text, re.IGNORECASE)
     separators = declared[1] if declared and declared[1].isascii() else SEPARATORS
     head = re.sub(r"\r(?!\n)", " ", text[: csv.field_size_limit() - 1])
-    candidates = [
-        (separator, above, cells)
-        for separator in separators
-        for above, cells in enumerate(
-            islice(csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True), MAX_TITLE_ROWS + 1)
-        )
-        if above or not declared
-    ]
+    readers = {each: csv.reader(io.StringIO(head), delimiter=each, skipinitialspace=True) for each in separators}
+    samples = {each: list(islice(reader, MAX_TITLE_ROWS + 1)) for each, reader in readers.items()}
 
-    def rank(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int, int]:
-        _, above, cells = candidate
-        return *_header_rank(cells, known), -above, len(cells)
+    def rank(candidate: tuple[str, int]) -> tuple[int, ...]:
+        rows, above = samples[candidate[0]], candidate[1]
+        return *_header_rank(rows[above], known), -above, len(rows[above])
 
-    return max(candidates, key=rank, default=(",", 0, []))
+    candidates = [(each, above) for each, rows in samples.items() for above in range(bool(declared), len(rows))]
+    if not candidates:
+        return ",", 0, []
+    separator, above = max(candidates, key=rank)
+    rows = samples[separator]
+    # Under a lone "Prompt", the line "a logo, text" is a prompt, unless the lines below it have its shape.
+    shapes = [len(row) == len(rows[above]) for row in rows[above + 1 :] if row]
+    if sum(shapes) <= len(shapes) / 2:
+        above = next((n for n, row in enumerate(rows[:above]) if len(row) == 1 and column_name(row[0]) in known), above)
+    return separator, above, rows[above]
 
 
 def _mend_quotes(text: str, separator: str, name: str) -> str:

@@ -87,13 +87,20 @@ def _by_name(where: str, images: list[Source], roots: list[str], names: Names) -
                 f"{where}: {roots[-1]} could hold one prompt's candidates or the images of several prompts. "
                 f"Rename that folder, or {_USE_MANIFEST}."
             )
-    root, (claims, by_id) = next(iter(readings.items()), (roots[-1], ([], True)))
+    if not readings:
+        for root in roots:
+            _refuse_shift(where, _given_ids(images, root), names, deliberate=False)
+        return {}
+    root, (claims, by_id) = next(iter(readings.items()))
     if by_id:
-        inside = (image.name.removeprefix(root) for image in images)
-        given = {name.partition("/")[0] if "/" in name else _stem(name) for name in inside}
-        _refuse_shift(where, given, names, deliberate=False)
+        _refuse_shift(where, _given_ids(images, root), names, deliberate=False)
     _refuse_nested(where, claims, images, root)
     return _settle(where, claims)
+
+
+def _given_ids(images: list[Source], root: str) -> set[str]:
+    inside = (image.name.removeprefix(root) for image in images)
+    return {name.partition("/")[0] if "/" in name else _stem(name) for name in inside}
 
 
 def _stem(name: str) -> str:
@@ -167,8 +174,9 @@ def _by_manifest(manifest: Source, files: list[Source], names: Names) -> Matched
     file_column, id_column, text_column = (first_of(table, kind) for kind in (FILE_COLUMNS, ID_COLUMNS, TEXT_COLUMNS))
     if not file_column or not (id_column or text_column):
         raise InputError(f"{manifest.name} needs a column called file_name, and one called id or prompt.")
-    if id_column and not text_column:
-        _refuse_shift(manifest.name, table[id_column].drop_nulls().str.strip_chars(), names, deliberate=True)
+    if id_column:
+        unchecked = table.filter(table[text_column].is_null()) if text_column else table
+        _refuse_shift(manifest.name, unchecked[id_column].drop_nulls().str.strip_chars(), names, deliberate=True)
     # Rows choose among the files already listed, so no path in them can reach anything else.
     images = {file.name: file for file in files if file.is_image}
     matched: dict[str, dict[str, Source]] = defaultdict(dict)

@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from analysis.errors import InputError
-from analysis.tables import JSON_LINES, ROW, column_name, decode_text, parse_json, parse_table, records_table
+from analysis.tables import JSON_LINES, ROW, column_name, parse_json, parse_table, records_table
+from analysis.text import decode_text
 from study.inputs.columns import TEXT_COLUMNS
 
 PHOTO_ID = "photo_id"
@@ -55,7 +56,12 @@ def _json_records(text: str, name: str, headers: Collection[str]) -> Records:
     items = parse_json(text, name)
     if len(items) == 1 and text.lstrip().startswith("{") and not name.lower().endswith(JSON_LINES):
         items = list(enumerate(_unwrap(items[0][1], name, headers), 1))
-    return ((row, {"text": item} if isinstance(item, str) else item) for row, item in items)
+    for row, item in items:
+        record = {"text": item} if isinstance(item, str) else item
+        for key, value in record.items() if isinstance(record, dict) else ():
+            if isinstance(value, list | dict) and column_name(key) in TEXT_COLUMNS:
+                raise InputError(f"{name}, row {row}: the text is a list or an object. Give each prompt its own row.")
+        yield row, record
 
 
 def _unwrap(document: dict[str, Any], name: str, headers: Collection[str]) -> list[Any]:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from typing import Any
 import polars as pl
 
 from analysis.errors import InputError
-from analysis.tables import ROW, column_name, neutralise, read_bytes
+from analysis.tables import ROW, column_name, neutralise
+from analysis.text import read_bytes
 from study.inputs import subsets
 from study.inputs.columns import CATEGORY_COLUMNS, FILE_COLUMNS, ID_COLUMNS, TEXT_COLUMNS, first_of
 from study.inputs.images import match_images
@@ -25,8 +27,8 @@ MAX_BYTES = 200_000_000
 MAX_PROMPTS = 100_000
 MAX_LENGTHS = {"id": 200, "text": 10_000, "category": 200}
 
-_HEADERS = (*ID_COLUMNS, *TEXT_COLUMNS, *CATEGORY_COLUMNS, *FILE_COLUMNS, "questions", "overrides")
 _FLICKR_HEADERS = ("comment_number", "comment")
+_HEADERS = (*ID_COLUMNS, *TEXT_COLUMNS, *CATEGORY_COLUMNS, *FILE_COLUMNS, *_FLICKR_HEADERS, "questions", "overrides")
 
 
 @dataclass
@@ -65,7 +67,7 @@ def read_prompts(
             raise InputError(f"{file.name} is larger than the limit of {MAX_BYTES // 10**6} MB.")
     data = read_bytes(path)
     column = column_name(column)
-    table = prompt_table(data, path.name, (*_HEADERS, *_FLICKR_HEADERS, *filter(None, [column])))
+    table = prompt_table(data, path.name, (*_HEADERS, *filter(None, [column])))
     table = _standard(table, path.name, column, longest)
     rows = [_row(cells, f"{path.name}, row {cells[ROW]}") for cells in table.iter_rows(named=True)]
     _refuse_repeated_ids(table, path.name)
@@ -212,7 +214,9 @@ def _as_json_lines(records: list[dict[str, Any]]) -> str:
 
 
 def _as_lines(records: list[dict[str, Any]]) -> str:
-    for record in records:
-        if {"\n", "\r"} & {*record["text"]}:
-            raise InputError(f"Prompt “{record['id']}” has a line break, which .txt cannot hold. Use .csv or .json.")
-    return "".join(record["text"] + "\n" for record in records)
+    texts = [record["text"] for record in records]
+    lines = "".join(f"{text}\n" for text in texts)
+    with suppress(InputError):
+        if prompt_table(lines.encode(), "prompts.txt", _HEADERS).drop(ROW).to_dict(as_series=False) == {"text": texts}:
+            return lines
+    raise InputError("A .txt file cannot hold prompts that have line breaks or look like a table. Use .csv or .json.")

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from analysis.errors import InputError
-from analysis.tables import read_bytes
+from analysis.text import read_bytes
 
 MAX_FILES = 200_000
 MAX_FILE_BYTES = 100_000_000

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.errors import InputError
-from analysis.tables import ROW, decode_text, neutralise, parse_table, read_table
+from analysis.tables import ROW, neutralise, parse_table, read_table
+from analysis.text import decode_text
 
 HEADERS = ["id", "prompt"]
 CLEAN = [{"id": "007", "prompt": "un café, “très” chaud"}, {"id": "NA", "prompt": "null"}]
