@@ -1,11 +1,53 @@
+"""Fixtures for the whole suite. It runs on SQLite, or with --postgres on a private PostgreSQL server."""
+
 import os
+import shutil
+import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
+import django
 import pytest
-from hypothesis import settings
+from hypothesis import settings as hypothesis
 
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
-settings.load_profile("quick")
+from benchmarks.installation import installed, is_setting
+from benchmarks.services import NotInstalled, Postgres, Redis
+from tests.support.studies import Visitor, write_study
+
+hypothesis.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis.load_profile("quick")
+
+PHONE = {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobile": True}
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Run on a private PostgreSQL server instead of SQLite.")
+
+
+def pytest_configure(config):
+    """No test may touch the developer's own home, database or broker."""
+    for name in [name for name in os.environ if is_setting(name)]:
+        del os.environ[name]
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    home = stack.enter_context(tempfile.TemporaryDirectory(prefix="diptych-tests-"))
+    os.environ.update(DIPTYCH_HOME=home, DJANGO_SETTINGS_MODULE="study.settings")
+    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # Playwright keeps an event loop running in the main thread.
+    config.postgres = stack.enter_context(Postgres()) if config.getoption("--postgres") else None
+    if config.postgres:
+        os.environ["DATABASE_URL"] = config.postgres.new_database()
+    from django.conf import settings
+
+    if not config.postgres:
+        settings.DATABASES["default"]["TEST"] = {"NAME": f"{home}/test.sqlite3"}  # A file, so that threads share it.
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    django.setup()
+
+
+def lacking(reason):
+    """CI installs every program that tests need, so there a missing one is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +56,80 @@ def real_data():
     if not os.environ.get("DIPTYCH_TEST_DATA"):
         pytest.skip("DIPTYCH_TEST_DATA does not name a folder of real data")
     return Path(os.environ["DIPTYCH_TEST_DATA"]).resolve()
+
+
+def _service(kind):
+    try:
+        server = kind()
+    except NotInstalled as error:
+        lacking(str(error))
+    with server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from _service(Postgres)
+
+
+@pytest.fixture
+def redis():
+    yield from _service(Redis)
+
+
+@pytest.fixture
+def diptych(tmp_path, pytestconfig):
+    """A fresh installation, on the suite's kind of database, whose commands run as real processes."""
+    variables = {"DATABASE_URL": pytestconfig.postgres.new_database()} if pytestconfig.postgres else {}
+    with installed(tmp_path / "installation", **variables) as installation:
+        yield installation
+
+
+@pytest.fixture
+def make_study(db, tmp_path):
+    """Apply, and by default open, a study of imported images in this process. Takes write_study's keywords."""
+    from study import studyfile
+    from study.actions import applying, states
+
+    def make(*, opened=True, slug="trial", **keys):
+        study = applying.apply(studyfile.read(write_study(tmp_path / slug, slug=slug, **keys))).study
+        if opened:
+            states.open_study(study)
+        return study
+
+    return make
+
+
+@pytest.fixture
+def visitor(db):
+    """Makes simulated raters, each with a browser of their own."""
+    from django.test import Client
+
+    return lambda slug="trial", **defaults: Visitor(Client(enforce_csrf_checks=True, **defaults), slug)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
+        lacking("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page in a fresh profile, at a desktop's size or a phone's. A script error fails the test."""
+    contexts, errors = [], []
+
+    def make(phone=False, **options):
+        contexts.append(browser.new_context(**(PHONE if phone else DESKTOP), **options))
+        contexts[-1].on("weberror", lambda error: errors.append(error.error))
+        contexts[-1].on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        return contexts[-1].new_page()
+
+    yield make
+    for context in contexts:
+        context.close()
+    assert not errors

@@ -1,0 +1,137 @@
+"""Making the database agree with a study file, all at once or not at all."""
+
+from dataclasses import dataclass, field
+
+from django.conf import settings
+from django.db import transaction
+
+from study.actions import candidates, checks, deck, freezing, images, methods, pools, studies
+from study.errors import UserError
+from study.inputs import diverse
+from study.inputs.images import Matching, match_images
+from study.inputs.prompts import PromptRow, read_prompts
+from study.inputs.sources import Source
+from study.models import Image, Method, Pool, Study
+from study.progress import Progress, silent
+from study.studyfile import StudyFile
+from study.validation import suggestion
+
+DIVERSE_1K = "diverse-1k"
+
+
+@dataclass
+class Applied:
+    study: Study
+    created: bool
+    matchings: dict[str, Matching] = field(default_factory=dict)
+
+
+def apply(file: StudyFile, progress: Progress = silent) -> Applied:
+    """Files are read and stored first, so that the transaction is short and a running study is not held up."""
+    rows = _own_prompts(file)
+    pool = None if rows else _named_pool(file)
+    texts = dict(pool.prompts.values_list("key", "text")) if pool else {row.id: row.text for row in rows}
+    folders = {name: spec.settings["folder"] for name, spec in file.methods.items() if spec.settings.get("folder")}
+    matchings = {name: match_images(file.path(folder), texts) for name, folder in folders.items()}
+    references = pools.store_references(rows, progress)
+    stored = {name: candidates.store_files(matching.matched, progress) for name, matching in matchings.items()}
+    check_images = _store_checks(file, texts)
+    with transaction.atomic():
+        pool = pool or _own_pool(file, rows, references)
+        applied = Applied(*_define(file, pool), matchings)
+        for name, files in stored.items():
+            candidates.import_images(applied.study.methods.get(name=name), files, replace=True)
+        _supply_checks(applied.study, check_images)
+    deck.refresh(applied.study, progress)
+    return applied
+
+
+@transaction.atomic
+def define(file: StudyFile, pool: Pool) -> Study:
+    """Apply only what the file itself says, reading no other file. The console's uploads come this way."""
+    return _define(file, pool)[0]
+
+
+def fetch_diverse(base_url: str = diverse.DEFAULT) -> pools.Imported:
+    rows = diverse.fetch(settings.HOME / "downloads", base_url)
+    return pools.import_prompts(DIVERSE_1K, rows, {}, source=diverse.SOURCE, licence=diverse.LICENCE)
+
+
+def _define(file: StudyFile, pool: Pool) -> tuple[Study, bool]:
+    study = Study.objects.filter(slug=file.slug).first()
+    created = study is None
+    study = study or studies.create_study(file.slug, pool, file.rules)
+    gone = study.methods.exclude(name__in=file.methods)
+    for method in gone.filter(kind=Method.SELECT):
+        methods.remove_method(method)
+    studies.update_study(study, pool, file.rules)
+    for name, spec in sorted(file.methods.items(), key=lambda item: item[1].kind == Method.SELECT):
+        methods.save_method(study, name, spec.kind, spec.settings)
+    for method in gone.all():
+        methods.remove_method(method)
+    for position, name in enumerate(file.methods):
+        study.methods.filter(name=name).update(position=position)
+    methods.set_comparisons(study, file.compare)
+    return study, created
+
+
+def _own_prompts(file: StudyFile) -> list[PromptRow]:
+    if not file.path(file.prompts).is_file():
+        return []
+    return read_prompts(
+        file.path(file.prompts),
+        questions=file.path(file.questions) if file.questions else None,
+        column=file.prompt_column,
+        photos=file.path(file.photos) if file.photos else None,
+        longest=file.longest_caption,
+    )
+
+
+def _own_pool(file: StudyFile, rows: list[PromptRow], references: dict[str, int]) -> Pool:
+    name = f"{file.slug}-prompts"
+    if Pool.objects.filter(name=name).exclude(studies__slug=file.slug).exclude(source=_own_source(file)).exists():
+        raise UserError(f"This study's prompts would go into the pool “{name}”, which is in use. Choose another slug.")
+    return pools.import_prompts(name, rows, references, replace=True, source=_own_source(file)).pool
+
+
+def _own_source(file: StudyFile) -> str:
+    return f"Written for the study {file.slug}"
+
+
+def _named_pool(file: StudyFile) -> Pool:
+    if pool := Pool.objects.filter(name=file.prompts).first():
+        return pool
+    if file.prompts == DIVERSE_1K:
+        return fetch_diverse().pool
+    known = [*Pool.objects.values_list("name", flat=True), DIVERSE_1K]
+    known += [path.name for path in file.folder.iterdir() if path.is_file() and path.suffix != ".toml"]
+    raise UserError(
+        f"“{file.prompts}” is neither a pool nor a file in {file.folder}. {suggestion(file.prompts, known)}"
+    )
+
+
+def _store_checks(file: StudyFile, texts: dict[str, str]) -> list[tuple[str, int, int]]:
+    stored = []
+    for check in file.rules.checks.pairs if file.rules.checks else []:
+        if check.prompt not in texts:
+            raise UserError(f"An attention check names the prompt id “{check.prompt}”, which the pool lacks.")
+        paths = file.path(check.good), file.path(check.bad)
+        (good, _), (bad, _) = images.add_files(
+            [Source(str(path), path.stat().st_size, path.read_bytes) for path in paths]
+        )
+        if good == bad:
+            raise UserError(f"The attention check for prompt {check.prompt} has the same image on both sides.")
+        stored.append((check.prompt, good, bad))
+    return stored
+
+
+def _supply_checks(study: Study, wanted: list[tuple[str, int, int]]) -> None:
+    supplied = study.pairs.filter(supplied=True)
+    if set(wanted) == set(supplied.values_list("prompt__key", "image_a", "image_b")):
+        return
+    if freezing.has_votes(study):
+        raise freezing.refusal(study, "the images of its attention checks cannot change")
+    deck.discard(study, supplied)
+    for key, *pair in set(wanted):
+        good, bad = (Image.objects.get(pk=image) for image in pair)
+        checks.new_check(study, study.pool.prompts.get(key=key).pk, good, bad, supplied=True).save()

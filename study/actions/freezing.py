@@ -1,0 +1,33 @@
+"""What may no longer change because votes rest on it."""
+
+from django.db import connection
+
+from study import sql
+from study.errors import UserError
+from study.models import Method, Study, Trial
+
+
+def lock(study: Study) -> str:
+    """Have the study to ourselves until the transaction ends, and return its state. SQLite has one writer anyway."""
+    exclusive = " FOR NO KEY UPDATE" if connection.vendor == "postgresql" else ""
+    return sql.run(f"SELECT state FROM study_study WHERE id = %s{exclusive}", [study.pk]).fetchone()[0]
+
+
+def has_votes(study: Study) -> bool:
+    return Trial.objects.votes().filter(rater__study=study).exists()
+
+
+def voted_comparisons(study: Study) -> set[int]:
+    dealt = study.comparisons.filter(dealt__gt=0).values_list("id", flat=True)
+    return {comparison for comparison in dealt if Trial.objects.votes().filter(pair__comparison=comparison).exists()}
+
+
+def voted_methods(study: Study) -> set[str]:
+    """The names of the methods in comparisons that have votes, and of those that they select from."""
+    comparisons = study.comparisons.filter(id__in=voted_comparisons(study)).select_related("a", "b")
+    methods: list[Method] = [method for comparison in comparisons for method in (comparison.a, comparison.b)]
+    return {name for method in methods for name in (method.name, *method.sources)}
+
+
+def refusal(study: Study, change: str, instead: str = "Start a study with another slug") -> UserError:
+    return UserError(f"The study “{study}” has votes, so {change}. {instead}. Nothing was changed.")

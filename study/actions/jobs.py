@@ -1,0 +1,142 @@
+"""The life of a job: queued, leased to a worker, and finished. Leases go by the database's clock."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models.functions import Now
+
+from generation.contract import Cancelled
+from study.actions import freezing
+from study.models import Job, Worker
+from study.models.jobs import LEASE
+from study.work.kinds import KINDS
+
+State = Job.State
+BATCH_WEIGHT = 40
+MAX_ATTEMPTS = 3
+
+
+def new_job(kind: str, **fields: Any) -> Job:
+    """A job of a registered kind, unsaved."""
+    return Job(kind=kind, stage=KINDS[kind].stage, chore=KINDS[kind].chore, **fields)
+
+
+def enqueue(kind: str, **fields: Any) -> Job:
+    job = new_job(kind, **fields)
+    job.save()
+    return job
+
+
+def ready(chores: bool) -> QuerySet[Job]:
+    earlier = Job.objects.filter(
+        prompt=OuterRef("prompt"), study=OuterRef("study"), stage__lt=OuterRef("stage"), state__in=Job.UNFINISHED
+    )
+    return Job.objects.filter(~Exists(earlier), state=State.QUEUED, chore=chores, due_at__lte=Now())
+
+
+@transaction.atomic
+def claim(worker: str, chores: bool, lane: str = "") -> list[Job]:
+    """Lease a batch of like jobs, from `lane` if it has any, so that the worker keeps the model that it has loaded."""
+    free = ready(chores).select_for_update(skip_locked=True).order_by("stage", "lane", "id")
+    first = (free.filter(lane=lane).first() if lane else None) or free.first()
+    if first is None:
+        return []
+    batch, weight = [first.pk], first.weight
+    # A job whose worker died runs alone, so that if it was the cause it takes no others with it again.
+    if first.prompt_id and not first.attempts:
+        alike = free.filter(stage=first.stage, lane=first.lane, kind=first.kind, study=first.study_id, attempts=0)
+        for pk, more in alike.filter(id__gt=first.pk).values_list("id", "weight")[:BATCH_WEIGHT]:
+            if (weight := weight + more) > BATCH_WEIGHT:
+                break
+            batch.append(pk)
+    leased = Job.objects.filter(id__in=batch)
+    leased.update(
+        state=State.RUNNING, worker=worker, attempts=F("attempts") + 1, due_at=Now() + LEASE, started_at=Now()
+    )
+    return list(leased.select_related("study", "method", "prompt").order_by("id"))
+
+
+def heartbeat(worker: str, chores: bool, device: str) -> int:
+    """Show that a worker lives and renew its leases. Returns how many jobs are still its own."""
+    fields = {"chores": chores, "device": device, "seen_at": Now()}
+    if not Worker.objects.filter(name=worker).update(**fields):
+        Worker.objects.create(name=worker, **fields)
+    return _held_by(worker).update(due_at=Now() + LEASE)
+
+
+def reclaim_abandoned() -> None:
+    """Queue again the jobs of workers that have died."""
+    _give_up_or_requeue(Job.objects.filter(state=State.RUNNING, due_at__lt=Now()))
+    Worker.objects.filter(seen_at__lt=Now() - LEASE).delete()
+
+
+def retire(worker: str, *, crashed: bool = False) -> None:
+    """Take back a stopped worker's jobs now, without waiting for their leases to end."""
+    if crashed:
+        _give_up_or_requeue(_held_by(worker))
+    else:
+        hand_back(worker)
+    Worker.objects.filter(name=worker).delete()
+
+
+def hand_back(worker: str, reason: str = "", delay: timedelta = timedelta()) -> None:
+    """Return a worker's jobs to the queue, through no fault of theirs."""
+    _held_by(worker).update(state=State.QUEUED, attempts=F("attempts") - 1, due_at=Now() + delay, error=reason)
+
+
+def finish(worker: str, jobs: Sequence[Job], error: str = "") -> None:
+    """End jobs with their `result`, or with an error. Does nothing to those that the worker has lost meanwhile."""
+    state = State.FAILED if error else State.DONE
+    with transaction.atomic():
+        for job in jobs:
+            _held_by(worker).filter(pk=job.pk).update(state=state, error=error, result=job.result, finished_at=Now())
+
+
+def fail_like(job: Job, error: str) -> None:
+    """Fail the queued jobs that need the same models as `job`, rather than try to load them for each."""
+    alike = Job.objects.filter(study=job.study_id, method=job.method_id, kind=job.kind, lane=job.lane)
+    alike.filter(state=State.QUEUED).update(state=State.FAILED, error=error, finished_at=Now())
+
+
+def fail_queued(error: str) -> None:
+    """Fail every queued job that needs a model, because no worker can be had."""
+    Job.objects.filter(state=State.QUEUED, chore=False).update(state=State.FAILED, error=error, finished_at=Now())
+
+
+def restart(jobs: QuerySet[Job]) -> None:
+    """Make running jobs begin again, because what they read has changed. The caller holds the study's lock."""
+    jobs.filter(state=State.RUNNING).update(state=State.QUEUED, attempts=0, due_at=Now())
+
+
+@contextmanager
+def committing(jobs: Sequence[Job]) -> Iterator[None]:
+    """A transaction for storing what a study's jobs made, unless they were cancelled or restarted meanwhile."""
+    assert jobs[0].study
+    with transaction.atomic():
+        freezing.lock(jobs[0].study)
+        if _held_by(jobs[0].worker).filter(id__in=[job.pk for job in jobs]).count() < len(jobs):
+            raise Cancelled
+        yield
+
+
+def report_progress(job: Job, share: float) -> None:
+    Job.objects.filter(pk=job.pk).update(progress=share)
+
+
+def cancel(jobs: QuerySet[Job]) -> int:
+    """A running job stops at its worker's next heartbeat."""
+    return jobs.filter(state__in=Job.UNFINISHED).update(state=State.CANCELLED, finished_at=Now())
+
+
+def _held_by(worker: str) -> QuerySet[Job]:
+    return Job.objects.filter(state=State.RUNNING, worker=worker)
+
+
+def _give_up_or_requeue(jobs: QuerySet[Job]) -> None:
+    error = f"Its worker died {MAX_ATTEMPTS} times. The machine may be running out of memory."
+    jobs.filter(attempts__gte=MAX_ATTEMPTS).update(state=State.FAILED, error=error, finished_at=Now())
+    jobs.update(state=State.QUEUED, due_at=Now())

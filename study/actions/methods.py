@@ -1,0 +1,131 @@
+"""Defining a study's methods and comparisons."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, Q
+
+from study import recipes
+from study.actions import candidates, deck, freezing
+from study.errors import UserError
+from study.models import Comparison, Method, Study
+from study.validation import suggestion
+
+
+@transaction.atomic
+def save_method(study: Study, name: str, kind: str, settings: dict[str, Any]) -> Method:
+    """Add a method, or redefine one that has no outputs. A selector's sources must be there already."""
+    freezing.lock(study)
+    settings = recipes.method_settings(name, kind, settings)
+    others = {method.name: method for method in study.methods.all()}
+    method = others.pop(name, None) or Method(study=study, name=name, position=_next_position(study))
+    if method.pk and not (kind == method.kind == Method.IMPORT):
+        before = {"kind": method.kind} | recipes.method_settings(name, method.kind, method.settings)
+        changed = [key for key, value in ({"kind": kind} | settings).items() if before.get(key) != value]
+        if not changed:
+            return method
+        if method.outputs.exists() or method.draws.exists():
+            raise UserError(
+                f"The method “{name}” has outputs, so its {changed[0]} cannot change. Give the new version a name "
+                "of its own; images that the two have in common are not made again."
+            )
+        method.jobs.all().delete()
+    method.kind, method.settings, method.revision = kind, settings, ""
+    for selector in (method, *others.values()):
+        _check_sources(selector, others | {name: method})
+    method.save()
+    return method
+
+
+@transaction.atomic
+def copy_method(method: Method, study: Study, name: str) -> Method:
+    """The same recipe under another name or in another study, with imported images for the prompts they share."""
+    if study.methods.filter(name=name).exists():
+        raise UserError(f"The study “{study}” already has a method called “{name}”.")
+    twin = save_method(study, name, method.kind, method.settings)
+    if method.kind == Method.IMPORT:
+        keys = {text: key for key, text in study.pool.prompts.values_list("key", "text")}
+        files: dict[str, list[candidates.Stored]] = {}
+        draws = method.draws.order_by("index").values_list(
+            "prompt__key", "prompt__text", "candidate", "candidate__image"
+        )
+        for own_key, text, *stored in draws:
+            if key := own_key if study.pool_id == method.study.pool_id else keys.get(text):
+                files.setdefault(key, []).append(candidates.Stored(*stored))
+        candidates.import_images(twin, files)
+    return twin
+
+
+@transaction.atomic
+def remove_method(method: Method) -> None:
+    study = method.study
+    freezing.lock(study)
+    if method.name in freezing.voted_methods(study):
+        raise freezing.refusal(study, f"the method “{method}” cannot be removed")
+    for other in study.methods.all():
+        if method.name in other.sources:
+            raise UserError(f"The method “{method}” cannot be removed while “{other}” selects from it.")
+    for comparison in study.comparisons.filter(Q(a=method) | Q(b=method)):
+        _remove_comparison(comparison)
+    method.delete()
+
+
+@transaction.atomic
+def set_comparisons(study: Study, pairs: Sequence[tuple[str, str]] | None) -> None:
+    """Compare these methods, by name and in this order, or with None every two."""
+    freezing.lock(study)
+    methods = {method.name: method for method in study.methods.all()}
+    existing = {(c.a.name, c.b.name): c for c in study.comparisons.select_related("a", "b")}
+    voted = freezing.voted_comparisons(study)
+    if pairs is None:
+        fixed = {pair for pair, comparison in existing.items() if comparison.pk in voted}
+        pairs = [(b, a) if (b, a) in fixed else (a, b) for a, b in combinations(methods, 2)]
+    _check_comparisons(pairs, methods)
+    for pair, comparison in existing.items():
+        if pair not in pairs:
+            if comparison.pk in voted:
+                raise freezing.refusal(study, f"the comparison {comparison} cannot be removed or turned round")
+            _remove_comparison(comparison)
+    for position, (a, b) in enumerate(pairs):
+        Comparison.objects.update_or_create(study=study, a=methods[a], b=methods[b], defaults={"position": position})
+
+
+def pin_revision(method: Method, revision: str) -> str:
+    """Fix the model's revision for all of a method's images. The first worker to ask decides."""
+    Method.objects.filter(pk=method.pk, revision="").update(revision=revision)
+    method.refresh_from_db(fields=["revision"])
+    return method.revision
+
+
+def _next_position(study: Study) -> int:
+    return study.methods.aggregate(last=Max("position", default=-1))["last"] + 1
+
+
+def _remove_comparison(comparison: Comparison) -> None:
+    deck.discard(comparison.study, comparison.pairs.all())
+    comparison.delete()
+
+
+def _check_sources(selector: Method, methods: dict[str, Method]) -> None:
+    for source in selector.sources:
+        if source not in methods:
+            raise UserError(f"“{selector}” selects from an unknown method, “{source}”. {suggestion(source, methods)}")
+        if methods[source].kind == Method.SELECT:
+            raise UserError(f"“{selector}” selects from the selector “{source}”. Name the methods behind it instead.")
+        if selector.sources.count(source) > 1:
+            raise UserError(f"“{selector}” selects from “{source}” twice.")
+
+
+def _check_comparisons(pairs: Sequence[tuple[str, str]], methods: dict[str, Method]) -> None:
+    seen = set()
+    for a, b in pairs:
+        for name in (a, b):
+            if name not in methods:
+                raise UserError(f"A comparison names an unknown method, “{name}”. {suggestion(name, methods)}")
+        if a == b:
+            raise UserError(f"“{a}” is compared with itself.")
+        if (both := frozenset((a, b))) in seen:
+            raise UserError(f"“{a}” and “{b}” are compared twice.")
+        seen.add(both)

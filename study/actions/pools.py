@@ -1,0 +1,178 @@
+"""Filling and editing pools."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet
+
+from generation import registry
+from generation.settings import Overrides
+from study.actions import deck, freezing, images, jobs
+from study.errors import UserError
+from study.inputs.prompts import PromptRow
+from study.models import Draw, Image, Method, Metric, Output, Pool, Prompt, Score, Study
+from study.progress import Progress, silent
+from study.validation import validated
+
+CONTENT = ("text", "category", "questions", "overrides", "reference_id")
+
+
+@dataclass(frozen=True)
+class Imported:
+    pool: Pool
+    added: int
+    changed: int
+    removed: int
+
+
+def rows_of(prompts: QuerySet[Prompt]) -> list[PromptRow]:
+    return [
+        PromptRow(p.key, p.text, p.category, p.questions, p.overrides, p.reference and images.source_of(p.reference))
+        for p in prompts.select_related("reference")
+    ]
+
+
+def store_references(rows: Sequence[PromptRow], progress: Progress = silent) -> dict[str, int]:
+    """Store the rows' photos, which is slow, ahead of a transaction. Returns image ids by prompt id."""
+    photos = {row.id: row.reference for row in rows if row.reference}
+    return {key: pk for key, (pk, _) in zip(photos, images.add_files(photos.values(), progress), strict=True)}
+
+
+@transaction.atomic
+def import_prompts(
+    name: str,
+    rows: Sequence[PromptRow],
+    references: dict[str, int],
+    *,
+    replace: bool = False,
+    owner: User | None = None,
+    **credit: str,
+) -> Imported:
+    """Add rows to a pool, creating it if need be. With `replace`, rewrite and remove prompts until it equals them.
+
+    What a row leaves empty (category, questions, overrides, photo) stays as it is, unless its text changes.
+    """
+    if not 0 < len(name) <= 100 or not name.isprintable() or name != name.strip():
+        raise UserError(f"A pool's name must be 1 to 100 printable characters, with no outer spaces, not “{name}”.")
+    pool, _ = Pool.objects.select_for_update().get_or_create(name=name, defaults={"owner": owner})
+    Pool.objects.filter(pk=pool.pk).update(**{field: text for field, text in credit.items() if text})
+    existing = {prompt.key: prompt for prompt in pool.prompts.all()}
+    start = 0 if replace else pool.prompts.aggregate(last=Max("position", default=-1))["last"] + 1
+    new, edits, moved = [], {}, []
+    for position, row in enumerate(rows, start):
+        given = _content(row, references.get(row.id))
+        if (prompt := existing.pop(row.id, None)) is None:
+            new.append(Prompt(pool=pool, key=row.id, position=position, **given))
+            continue
+        if prompt.text != row.text and not replace:
+            raise UserError(
+                f"The pool “{name}” already has another text under the id {row.id}: “{prompt.text}”. Give the new "
+                "prompts ids of their own, use another pool, or replace the pool's contents (--replace)."
+            )
+        edits[prompt] = {field: value for field, value in given.items() if value or prompt.text != row.text}
+        if replace and prompt.position != position:
+            prompt.position = position
+            moved.append(prompt)
+    removed = list(existing.values()) if replace else []
+    changed = _edit(pool, edits)
+    remove_prompts(pool, removed)
+    Prompt.objects.bulk_update(moved, ["position"], batch_size=500)
+    Prompt.objects.bulk_create(new, batch_size=1000)
+    return Imported(pool, len(new), changed, len(removed))
+
+
+@transaction.atomic
+def edit_prompt(prompt: Prompt, **changes: Any) -> None:
+    """Change some of CONTENT. What was made from the old values is dropped, or the edit refused if it has votes."""
+    if "overrides" in changes:
+        changes["overrides"] = _overrides(prompt.key, changes["overrides"])
+    _edit(prompt.pool, {prompt: changes})
+
+
+@transaction.atomic
+def remove_prompts(pool: Pool, prompts: Sequence[Prompt]) -> None:
+    _forget(pool, "text", prompts, "removed")
+    for chunk in images.chunks(prompts):
+        Prompt.objects.filter(id__in=[prompt.pk for prompt in chunk]).delete()
+
+
+def store_questions(prompt: Prompt, questions: list[dict[str, Any]], model: str) -> None:
+    """Keep what a language model wrote, unless the prompt was edited or given questions meanwhile."""
+    Prompt.objects.filter(pk=prompt.pk, text=prompt.text, questions=[]).update(questions=questions, questions_by=model)
+
+
+def delete_pool(pool: Pool) -> None:
+    if pool.studies.exists():
+        raise UserError(f"The pool “{pool}” cannot be deleted while a study uses it.")
+    photos = list(Image.objects.filter(id__in=pool.prompts.values("reference")).values_list("id", flat=True))
+    pool.delete()
+    images.delete_unused(photos)
+
+
+def _content(row: PromptRow, reference: int | None) -> dict[str, Any]:
+    return dict(
+        zip(CONTENT, (row.text, row.category, row.questions, _overrides(row.id, row.overrides), reference), strict=True)
+    )
+
+
+def _overrides(key: str, given: dict[str, Any]) -> dict[str, Any]:
+    return given and validated(Overrides, given, f"prompt {key}: overrides").model_dump(exclude_none=True)
+
+
+def _edit(pool: Pool, edits: dict[Prompt, dict[str, Any]]) -> int:
+    by_field = defaultdict(list)
+    for prompt, values in edits.items():
+        for field, value in values.items():
+            if getattr(prompt, field) != value:
+                by_field[field].append(prompt)
+                setattr(prompt, field, value)
+    for field, prompts in by_field.items():
+        if field != "category":
+            _forget(pool, field, prompts, "changed")
+        for prompt in prompts:
+            Prompt.objects.filter(pk=prompt.pk).update(**{field: getattr(prompt, field)})
+    return len({prompt for prompts in by_field.values() for prompt in prompts})
+
+
+def _forget(pool: Pool, field: str, prompts: Sequence[Prompt], verb: str) -> None:
+    """Drop what was made from the prompts' `field`, in every study of the pool."""
+    for chunk in images.chunks(prompts):
+        for study in pool.studies.order_by("id"):
+            freezing.lock(study)
+            _forget_in_study(study, field, chunk, verb)
+        if field != "overrides":
+            stale = {} if field == "text" else {"scorer__in": _scorers_needing(field)}
+            Score.objects.filter(prompt__in=chunk, **stale).delete()
+        if field in ("text", "reference_id"):
+            Metric.objects.filter(method__study__pool=pool).delete()
+
+
+def _forget_in_study(study: Study, field: str, prompts: Sequence[Prompt], verb: str) -> None:
+    methods = list(study.methods.all())
+    redrawn = [m for m in methods if m.generates and (field == "text" or (field == "overrides" and m.kind != "sample"))]
+    stale = redrawn + [m for m in methods if m.kind == Method.SELECT and _selection_changes(m, field, redrawn)]
+    outputs = Output.objects.filter(method__in=stale, prompt__in=prompts)
+    pairs = study.pairs.filter(prompt__in=prompts)
+    if field != "text":
+        pairs = pairs.filter(Q(comparison__a__in=stale) | Q(comparison__b__in=stale))
+    if (pair := pairs.first()) and freezing.has_votes(study):
+        what = "" if field == "text" else f"the {field.removesuffix('_id')} of "
+        raise freezing.refusal(study, f"{what}prompt {pair.prompt} cannot be {verb}", "Add a prompt under a new id")
+    deck.discard(study, pairs)
+    jobs.restart(study.jobs.filter(prompt__in=prompts))
+    outputs.delete()
+    Draw.objects.filter(method__in=redrawn, prompt__in=prompts).delete()
+
+
+def _selection_changes(selector: Method, field: str, redrawn: list[Method]) -> bool:
+    if field == "text" or any(method.name in selector.sources for method in redrawn):
+        return True
+    return selector.settings["scorer"] in _scorers_needing(field)
+
+
+def _scorers_needing(field: str) -> list[str]:
+    return [name for name, plugin in registry.scorers().items() if field.removesuffix("_id") in plugin.needs]

@@ -1,0 +1,38 @@
+"""Which images a study may select and show, and how many outputs each method lacks."""
+
+from collections import Counter
+
+from django.db.models import Case, Count, Value, When
+
+from study.models import Job, Output, Review, Study
+
+
+def withheld(study: Study, image: str = "image") -> Case:
+    """An expression for why the image at the lookup `image` may not be used in the study; empty if it may."""
+    reviewed = Review.objects.filter(study=study).values("image")
+    cases: list[tuple[str, object, str]] = [
+        ("blank", True, "blank"),
+        ("in", reviewed.filter(withdrawn=True), "withdrawn"),
+    ]
+    if study.rules.safety_check:
+        cases += [("in", reviewed, ""), ("unsafe", True, "flagged"), ("unsafe__isnull", True, "unscreened")]
+    whens = [When(**{f"{image}__{test}": value}, then=Value(reason)) for test, value, reason in cases]  # type: ignore[arg-type]
+    return Case(*whens, default=Value(""))
+
+
+def missing(study: Study) -> dict[str, dict[str, int]]:
+    """For each method, how many prompts have no image to show, by reason. A complete method has no reasons."""
+    prompts = study.pool.prompts.count()
+    methods = dict(study.methods.values_list("id", "name"))
+    reasons: dict[int, Counter[str]] = {method: Counter() for method in methods}
+    outputs = Output.objects.filter(method__in=methods).values_list("method", withheld(study))
+    for method, reason, count in outputs.annotate(Count("id")):
+        reasons[method][reason] = count
+    failures = Job.objects.filter(method__in=methods, state=Job.State.FAILED, prompt__isnull=False)
+    failed = dict(failures.values_list("method").annotate(Count("prompt", distinct=True)))
+    for method, counts in reasons.items():
+        lacking = prompts - counts.total()
+        counts["failed"] = min(failed.get(method, 0), lacking)
+        counts["absent"] = lacking - counts["failed"]
+        del counts[""]
+    return {methods[method]: dict(+counts) for method, counts in reasons.items()}

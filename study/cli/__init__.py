@@ -1,0 +1,52 @@
+"""The `diptych` command. Its modules import what a command needs only when it runs, which keeps `--help` quick."""
+
+import os
+import sys
+
+import typer
+
+from study.cli import analysis, demo, generating, prompts, raters, serving, studies
+from study.cli.shell import explained
+
+DJANGO_COMMANDS = {
+    *("changepassword", "check", "createsuperuser", "dbshell"),
+    *("makemigrations", "migrate", "shell", "showmigrations"),
+}
+
+app = typer.Typer(
+    help="Blind side-by-side studies of text-to-image methods, from prompts to a paper's table.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+PANELS = {
+    "Start": [demo.demo, studies.init, serving.run],
+    "Step by step": [
+        *(studies.apply, generating.generate, generating.worker, studies.status),
+        *(studies.open_, serving.serve, studies.pause, studies.close),
+    ],
+    "Results": [generating.score, *analysis.COMMANDS],
+}
+for panel, commands in PANELS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+app.command(hidden=True)(serving.upkeep)
+app.add_typer(prompts.app, name="prompts", rich_help_panel="Pools and people")
+app.add_typer(raters.app, name="raters", rich_help_panel="Pools and people")
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "study.settings"
+    with explained():
+        if DJANGO_COMMANDS.intersection(sys.argv[1:2]):
+            from django.core.management import execute_from_command_line
+
+            from study.cli.shell import connect
+
+            if sys.argv[1] in {"changepassword", "createsuperuser", "migrate"}:
+                connect()
+            execute_from_command_line()
+        else:
+            app(prog_name="diptych")

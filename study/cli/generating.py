@@ -1,0 +1,150 @@
+"""Commands that put workers to work."""
+
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from study.cli.shell import AsJson, Child, Slug, connect, count, err, get_study, out, print_json, progress_bars
+from study.cli.studies import print_failures
+from study.errors import UserError
+
+if TYPE_CHECKING:
+    from study.models import Study
+
+POLL_S = 0.4
+
+
+def generate(
+    slug: Slug,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count the images and disk space, and stop.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make the images that a study lacks."""
+    study = get_study(slug)
+    from study import availability
+
+    if dry_run:
+        return _print_estimate(study, as_json)
+    failed = make_missing(study)
+    if as_json:
+        print_json({"failed_jobs": failed, "missing": availability.missing(study)})
+    elif failed:
+        print_failures(study)
+    else:
+        out.print(f"“{study}” has all the images that its methods can make.")
+    if failed:
+        raise UserError(f"{count(failed, 'job')} failed. Run this again to retry only those.")
+    return None
+
+
+def make_missing(study: "Study") -> int:
+    """Returns how many jobs failed."""
+    from study.actions import deck, planning
+    from study.work.kinds import GENERATION
+
+    failed = wait_for_jobs(study, GENERATION) if planning.queue_generation(study) else 0
+    with progress_bars() as progress:
+        deck.refresh(study, progress)
+    return failed
+
+
+def score(
+    slug: Slug,
+    scorer: Annotated[str, typer.Option(help="tifa, image-reward, clip, fid, lpips, psnr, ssim, or a plugin's.")],
+    as_json: AsJson = False,
+) -> None:
+    """Give a study's outputs automatic scores."""
+    study, scorer = get_study(slug), scorer.lower()
+    from study import scoring
+    from study.actions import planning
+
+    planning.queue_scoring(study, scorer)
+    failed = wait_for_jobs(study, ("questions", "score", "fid"))
+    means = scoring.means(study, scorer)
+    if as_json:
+        print_json({"scorer": scorer, "methods": means})
+    else:
+        width = max(map(len, means), default=0)
+        for name, mean in means.items():
+            out.print(f"{name:<{width}}  {mean['value']:8.4f}  {scorer} over {count(mean['images'], 'image')}")
+            if by_type := mean.get("accuracy_by_type"):
+                out.print(
+                    "  " + ", ".join(f"{kind} {n['correct']}/{n['total']}" for kind, n in by_type.items()), style="dim"
+                )
+        print_failures(study)
+    if failed:
+        raise UserError(f"{count(failed, 'job')} failed, so these figures leave some images out.")
+
+
+def worker(child: Child = False) -> None:
+    """Serve the queue until stopped. Run one for each GPU."""
+    from study import processes
+
+    if child:
+        processes.exit_with_parent()
+    connect()
+    from study.work import supervisor
+
+    if not supervisor.can_run_models():
+        raise UserError(supervisor.NEEDS_EXTRA)
+    from study.work.celery import run_worker
+
+    if not child:
+        err.print("This worker takes jobs until you press Ctrl-C.")
+    run_worker()
+
+
+def wait_for_jobs(study: "Study", kinds: tuple[str, ...]) -> int:
+    """Show progress until the study's jobs of these kinds have ended, and return how many did not succeed."""
+    from django.conf import settings
+
+    from study.models import Job
+    from study.work import status, supervisor
+    from study.work.runner import surviving
+
+    jobs = study.jobs.filter(kind__in=kinds)
+    supervisor.require_worker()
+    said = ""
+    try:
+        if settings.BROKER_URL:
+            from study.work.celery import wake_all
+
+            wake_all()
+        with supervisor.Supervisor() as minder, progress_bars() as progress:
+            while True:
+                with surviving("Following the jobs"):
+                    steps = status.steps(study, kinds)
+                    for step in steps:
+                        progress(step.label, step.finished, step.total)
+                    if all(step.finished == step.total for step in steps):
+                        return jobs.exclude(state=Job.State.DONE).count()
+                    news = status.delay(study) if minder.tend() else "Waiting for a worker. Start one: diptych worker"
+                    if news and news != said:
+                        err.print(said := news, style="yellow")
+                time.sleep(POLL_S)
+    except KeyboardInterrupt:
+        others = " Workers that are running carry on." if settings.BROKER_URL else ""
+        err.print(f"Stopped. What was made is kept, and running this again goes on from there.{others}")
+        raise typer.Exit(130) from None
+
+
+def _print_estimate(study: "Study", as_json: bool) -> None:
+    import shutil
+
+    from django.conf import settings
+    from rich.filesize import decimal
+
+    from study.actions import planning
+
+    needed = planning.estimate(study)
+    images = sum(needed.images.values())
+    if as_json:
+        return print_json(
+            {"images": images, "bytes": needed.bytes, "selections": needed.selections, "methods": needed.images}
+        )
+    for name, number in needed.images.items():
+        out.print(f"  {name}: {count(number, 'image')}")
+    free = decimal(shutil.disk_usage(settings.HOME).free)
+    out.print(f"Up to {count(images, 'image')} to draw and {count(needed.selections, 'selection')} to make.")
+    return out.print(f"That needs about {decimal(needed.bytes)} of disk space, besides models. {free} is free.")

@@ -1,0 +1,120 @@
+"""Commands for pools of prompts."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from study.cli.shell import AsJson, connect, count, get_pool, get_study, out, print_json, progress_bars
+from study.errors import UserError
+
+if TYPE_CHECKING:
+    from study.actions.pools import Imported
+
+app = typer.Typer(help="Fetch, import, list, export and merge pools of prompts.", no_args_is_help=True)
+
+PoolName = Annotated[str, typer.Argument(help="The pool's name.", show_default=False)]
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="diverse-1k, the pool of Karthik et al. 2023.", show_default=False)],
+    mirror: Annotated[str | None, typer.Option(help="The URL of another folder with the authors' two files.")] = None,
+) -> None:
+    """Download a published pool with its questions, checking the files' hashes."""
+    connect()
+    from study.actions import applying
+    from study.inputs import diverse
+
+    if name.lower() != applying.DIVERSE_1K:
+        raise UserError(f"Only {applying.DIVERSE_1K} can be fetched. `diptych prompts import` reads any other pool.")
+    _report(applying.fetch_diverse(mirror or diverse.DEFAULT))
+
+
+@app.command("import")
+def import_(
+    pool: PoolName,
+    file: Annotated[Path, typer.Argument(help="Text, CSV, TSV, Excel, JSON or JSON Lines.", show_default=False)],
+    questions: Annotated[Path | None, typer.Option(help="A file of TIFA questions.")] = None,
+    column: Annotated[str | None, typer.Option(help="The column that holds the prompts.")] = None,
+    photos: Annotated[Path | None, typer.Option(help="A folder or zip of reference photos.")] = None,
+    longest: Annotated[bool, typer.Option("--longest", help="Keep only each photo's longest caption.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Rewrite and remove prompts to match the file.")] = False,
+    source: Annotated[str, typer.Option(help="Where the prompts come from, for reports and datasets.")] = "",
+    licence: Annotated[str, typer.Option(help="The prompts' licence.")] = "",
+) -> None:
+    """Add a file's prompts to a pool, creating it if need be."""
+    connect()
+    from study.actions import pools
+    from study.inputs import diverse, subsets
+    from study.inputs.prompts import read_prompts
+
+    rows = read_prompts(file, questions=questions, column=column, photos=photos, longest=longest)
+    if subsets.is_diverse(file.read_bytes()):
+        source, licence = source or diverse.SOURCE, licence or diverse.LICENCE
+    with progress_bars() as progress:
+        references = pools.store_references(rows, progress)
+    _report(pools.import_prompts(pool, rows, references, replace=replace, source=source, licence=licence))
+
+
+@app.command("list")
+def list_(
+    pool: Annotated[str | None, typer.Argument(help="The pool's name. Without one, list the pools.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a pool's prompts."""
+    connect()
+    from study.models import Pool
+
+    if pool is None:
+        records = [{"name": found.name, "prompts": found.prompts.count()} for found in Pool.objects.order_by("name")]
+        lines = [f"{record['name']}\t{record['prompts']} prompts" for record in records] or ["There are no pools yet."]
+    else:
+        fields = get_pool(pool).prompts.values_list("key", "text", "category", "questions")
+        records = [dict(zip(("id", "text", "category", "questions"), row, strict=True)) for row in fields]
+        lines = [f"{record['id']}\t{' '.join(str(record['text']).split())}" for record in records]
+    print_json(records) if as_json else print(*lines, sep="\n")
+
+
+@app.command()
+def export(
+    pool: PoolName,
+    to: Annotated[Path, typer.Option("--out", help="A .csv, .json, .jsonl or .txt file.", show_default=False)],
+) -> None:
+    """Write a pool to a file that `prompts import` reads back."""
+    prompts = get_pool(pool).prompts.all()
+    from study.actions import pools
+    from study.inputs.prompts import write_prompts
+
+    write_prompts(rows := pools.rows_of(prompts), to)
+    out.print(f"Wrote {count(len(rows), 'prompt')} to {to}.")
+
+
+@app.command()
+def explain(
+    slug: Annotated[str, typer.Argument(help="The study's slug.", show_default=False)],
+    ids: Annotated[list[str] | None, typer.Argument(help="Prompt ids. By default all.", show_default=False)] = None,
+) -> None:
+    """Print, as JSON Lines, the parts, phrases and tokens that a study's methods take from each prompt."""
+    study = get_study(slug)
+    from generation import recipes
+    from study.work.bench import as_contract
+    from study.work.supervisor import NEEDS_EXTRA, can_run_models
+
+    if not can_run_models():
+        raise UserError(NEEDS_EXTRA)
+    prompts = study.pool.prompts.filter(key__in=ids) if ids else study.pool.prompts.all()
+    if unknown := set(ids or ()) - {prompt.key for prompt in prompts}:
+        raise UserError(f"The pool “{study.pool}” has no prompt with the id {min(unknown)}.")
+    methods = [method for method in study.methods.all() if method.generates]
+    for prompt in prompts:
+        found = {method.name: recipes.explain(method.kind, method.settings, as_contract(prompt)) for method in methods}
+        print_json({"id": prompt.key, "text": prompt.text, "methods": {k: v for k, v in found.items() if v}})
+
+
+def _report(imported: "Imported") -> None:
+    questions = list(imported.pool.prompts.values_list("questions", flat=True))
+    out.print(
+        f"“{imported.pool}” has {count(len(questions), 'prompt')} and {count(sum(map(len, questions)), 'question')} "
+        f"({imported.added:,} added, {imported.changed:,} changed, {imported.removed:,} removed)."
+    )

@@ -1,0 +1,82 @@
+"""Commands that serve the site."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from study.cli import generating, studies
+from study.cli.shell import Child, connect, count, out
+from study.errors import UserError
+
+if TYPE_CHECKING:
+    from study.models import Study
+
+Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on. 0 picks a free one.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Web processes. By default one for each core, up to 8.")]
+
+HOST, PORT = "127.0.0.1", 8000
+
+
+def serve(host: Host = HOST, port: Port = PORT, workers: Workers = None) -> None:
+    """Serve raters at /s/SLUG/ and researchers at /console/."""
+    start_serving(host, port, workers)
+
+
+def run(file: studies.StudyPath, host: Host = HOST, port: Port = PORT, workers: Workers = None) -> None:
+    """Apply, generate, open and serve in one go. Resumes where it stopped."""
+    from study.web import server
+
+    server.claim_address(host, port)  # Better to hear of a port in use now than after hours of drawing.
+    study = studies.apply_file(file)
+    make_ready(study)
+    start_serving(host, port, workers, study)
+
+
+def make_ready(study: "Study") -> None:
+    """Generate, and open a draft. A study that was paused or closed stays so."""
+    failed = generating.make_missing(study)
+    studies.print_failures(study)
+    if study.state != study.State.DRAFT:
+        return
+    if empty := [method.name for method in study.methods.all() if not method.outputs.exists()]:
+        raise UserError(f"The study was not opened, because “{empty[0]}” has no images at all.")
+    studies.open_(study.slug)
+    if failed:
+        out.print(f"{count(failed, 'job')} failed. `diptych generate {study}` retries them.", style="yellow")
+
+
+def start_serving(host: str, port: int, workers: int | None = None, only: "Study | None" = None) -> None:
+    from study.web import server
+
+    address, port = server.claim_address(host, port)
+    connect()
+    from django.conf import settings
+    from django.db import connection
+
+    from study.models import Study
+
+    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    base = settings.PUBLIC_URL or f"http://{shown}:{port}"
+    listed = Study.objects.filter(pk=only.pk) if only else Study.objects.filter(state=Study.State.OPEN)
+    lines = [f"Vote:     {base}{study.get_absolute_url()}{_caveat(study)}" for study in listed]
+    lines.append(f"Console:  {base}/console/")
+    connection.close()
+    server.serve(address, port, workers, lambda: out.print("", *lines, "Press Ctrl-C to stop.", sep="\n"))
+
+
+def _caveat(study: "Study") -> str:
+    query = f"?{study.rules.panel.parameter}=ID" if study.rules.panel else ""
+    return query if study.state == study.State.OPEN else f"{query} ({study.state}; `diptych open {study}` opens it)"
+
+
+def upkeep(child: Child = False) -> None:
+    """Run chores and watch open studies. `serve` starts this by itself."""
+    from study import processes
+
+    if child:
+        processes.exit_with_parent()
+    connect()
+    from study.work import upkeep
+
+    upkeep.run()

@@ -1,0 +1,176 @@
+"""Commands that set a study up and change its state."""
+
+from enum import StrEnum
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from study.cli.shell import AsJson, Slug, connect, count, get_study, out, print_json, progress_bars
+from study.errors import UserError
+
+if TYPE_CHECKING:
+    from study.models import Study
+
+StudyPath = Annotated[Path, typer.Argument(help="A study file, or the folder with study.toml.", show_default=False)]
+
+
+class Preset(StrEnum):
+    OWN_IMAGES = "own-images"
+    IMAGESELECT = "imageselect"
+    RERANKING = "reranking"
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(help="Where to write study.toml.", show_default=False)],
+    preset: Annotated[Preset, typer.Option(help="Your own images, or one of two papers' studies.")] = Preset.OWN_IMAGES,
+) -> None:
+    """Write a commented study file to start from."""
+    from django.utils.text import slugify
+
+    path = folder / "study.toml"
+    if path.exists():
+        raise UserError(f"{path} exists already. Choose another folder, or remove it first.")
+    text = files("study").joinpath(f"presets/{preset}.toml").read_text("utf-8")
+    if preset == Preset.OWN_IMAGES:
+        text = text.replace('"my-study"', f'"{slugify(folder.resolve().name)[:60] or "my-study"}"', 1)
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
+    out.print(f"Wrote {path}. Read it, add what it asks for, then: diptych run {path}")
+
+
+def apply(file: StudyPath) -> None:
+    """Create or update a study from its file, and import its image folders."""
+    apply_file(file)
+
+
+def apply_file(file: Path) -> "Study":
+    from study import studyfile
+
+    spec = studyfile.read(file)
+    connect()
+    from study.actions import applying
+
+    with progress_bars() as progress:
+        applied = applying.apply(spec, progress)
+    study = applied.study
+    sizes = [(study.pool.prompts, "prompt"), (study.methods, "method"), (study.comparisons, "comparison")]
+    listed = ", ".join(count(rows.count(), noun) for rows, noun in sizes)
+    out.print(f"{'Created' if applied.created else 'Applied'} the study “{study}”: {listed}.")
+    for name, matching in applied.matchings.items():
+        out.print(f"  {name}: images for {count(len(matching.matched), 'prompt')}")
+        for heading, items in (("no image for", matching.missing), ("not used", matching.left_over)):
+            if items:
+                more = f" and {len(items) - 8:,} more" if len(items) > 8 else ""
+                out.print(f"    {heading}: {', '.join(items[:8])}{more}", style="yellow")
+    return study
+
+
+def open_(slug: Slug) -> None:
+    """Let raters vote."""
+    study = get_study(slug)
+    from django.conf import settings
+
+    from study.actions import states
+
+    with progress_bars() as progress:
+        states.open_study(study, progress)
+    where = f"{settings.PUBLIC_URL}{study.get_absolute_url()}"
+    out.print(f"“{study}” is open at {where}, with {count(study.deck_size, 'pair')} to vote on.")
+    print_missing(study)
+
+
+def pause(slug: Slug) -> None:
+    """Stop voting for now. Raters keep their places."""
+    study = get_study(slug)
+    from study.actions import states
+
+    states.pause_study(study)
+    out.print(f"“{study}” is paused. `diptych open {study}` resumes it.")
+
+
+def close(slug: Slug) -> None:
+    """End voting. Results then have their final intervals."""
+    study = get_study(slug)
+    from study.actions import states
+
+    states.close_study(study)
+    out.print(f"“{study}” is closed. See `diptych results {study}`.")
+
+
+def status(
+    slug: Annotated[str | None, typer.Argument(help="The study's slug. Without one, list the studies.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a study's images, jobs and votes so far."""
+    connect()
+    from study.models import Study
+
+    studies = [
+        get_study(name) for name in ([slug] if slug else Study.objects.order_by("id").values_list("slug", flat=True))
+    ]
+    facts = [_facts(study) for study in studies]
+    if as_json:
+        return print_json(facts[0] if slug else facts)
+    for fact in facts:
+        sizes = ", ".join(count(fact[f"{noun}s"], noun) for noun in ("prompt", "vote", "rater"))
+        out.print(f"{fact['study']} ({fact['state']}): {sizes}", style="bold")
+    if not facts:
+        out.print("There are no studies yet. Try `diptych demo` or `diptych init DIR`.")
+    if slug:
+        for name, method in facts[0]["methods"].items():
+            out.print(f"  {name}: {method['ready']:,} ready{_reasons(method['missing'], ', ')}")
+        for step in facts[0]["jobs"]:
+            out.print(f"{step['label']}: {step['finished']:,} of {step['total']:,}")
+        out.print(f"Workers: {', '.join(facts[0]['workers']) or 'none running'}")
+        print_failures(studies[0])
+    return None
+
+
+def print_missing(study: "Study") -> None:
+    from study import availability
+
+    for method, reasons in availability.missing(study).items():
+        if reasons:
+            out.print(f"  {method} lacks images{_reasons(reasons, ': ')}", style="yellow")
+
+
+def print_failures(study: "Study", most: int = 10) -> None:
+    from study.work.status import failures
+
+    found = failures(study)
+    for failure in found[:most]:
+        which = f"prompt {failure.example}" if failure.prompts == 1 else count(failure.prompts, "prompt")
+        out.print(f"{failure.method} failed{f' on {which}' if failure.example else ''}: {failure.reason}", style="red")
+    if len(found) > most:
+        out.print(f"There are {len(found) - most:,} more reasons: see `diptych status {study} --json`.", style="red")
+
+
+def _reasons(reasons: dict[str, int], lead: str) -> str:
+    return lead + ", ".join(f"{number:,} {reason}" for reason, number in reasons.items()) if reasons else ""
+
+
+def _facts(study: "Study") -> dict[str, Any]:
+    from dataclasses import asdict
+
+    from django.db.models import Count
+
+    from study import availability, screening
+    from study.models import Worker
+    from study.work import status
+
+    prompts = study.pool.prompts.count()
+    return {
+        "study": study.slug,
+        "state": study.state,
+        "prompts": prompts,
+        **screening.counted_votes(study).aggregate(votes=Count("id"), raters=Count("rater", distinct=True)),
+        "methods": {
+            name: {"ready": prompts - sum(reasons.values()), "missing": reasons}
+            for name, reasons in availability.missing(study).items()
+        },
+        "jobs": [asdict(step) for step in status.steps(study)],
+        "failures": [asdict(failure) for failure in status.failures(study)],
+        "workers": [f"{worker.name} ({worker.device})" for worker in Worker.objects.alive().filter(chores=False)],
+    }

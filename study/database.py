@@ -1,0 +1,77 @@
+"""Getting the database ready for use, and reading it at one instant."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+from filelock import FileLock
+
+from study.errors import UserError
+
+MIGRATION_LOCK = 0xD1971C
+
+
+def prepare() -> None:
+    """Create or migrate the database, copying an embedded one first. Refuse one from a newer release."""
+    with _alone():
+        executor = MigrationExecutor(connection)
+        applied, known = executor.loader.applied_migrations, executor.loader.disk_migrations
+        if unknown := sorted(name for app, name in applied if app == "study" and (app, name) not in known):
+            raise UserError(
+                f"This database was written by a newer release of Diptych (it has the migration {unknown[-1]}). "
+                "Upgrade Diptych to open it. Nothing was changed."
+            )
+        if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            return
+        if connection.vendor == "sqlite":
+            connection.cursor().execute("PRAGMA journal_mode=WAL")
+            if applied:
+                _copy_embedded()
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Web servers and workers that start together must not migrate together."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.HOME / "migration.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+
+
+def _copy_embedded() -> None:
+    original = Path(connection.settings_dict["NAME"])
+    copy = original.with_name(f"{original.stem}-before-migration-{timezone.now():%Y%m%d-%H%M%S}.sqlite3")
+    with closing(sqlite3.connect(copy)) as target:
+        connection.connection.backup(target)
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Make every read inside see the same instant, without holding up votes."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "postgresql":
+        with transaction.atomic():
+            connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
+    else:
+        connection.ensure_connection()  # Connecting sets the mode, so it has to come first.
+        usual, connection.transaction_mode = connection.transaction_mode, "DEFERRED"  # type: ignore[attr-defined]
+        try:
+            with transaction.atomic():
+                yield
+        finally:
+            connection.transaction_mode = usual  # type: ignore[attr-defined]

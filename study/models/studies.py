@@ -1,0 +1,127 @@
+"""Studies, with their methods and comparisons."""
+
+import secrets
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from study.hashing import digest
+from study.rules import Rules
+
+
+def new_secret() -> str:
+    return secrets.token_hex(16)
+
+
+class Study(models.Model):
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    slug = models.SlugField(max_length=60, unique=True)
+    pool = models.ForeignKey("Pool", models.PROTECT, related_name="studies")
+    config = models.JSONField(help_text="study.rules.Rules, with every default filled in.")
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    closes_at = models.BigIntegerField(null=True, help_text="voting.closes_at in Unix milliseconds, for SQL to test.")
+    salt = models.CharField(max_length=32, default=new_secret, help_text="Makes the names of renditions opaque.")
+    canvas = models.JSONField(null=True, help_text="The width and height of every rendition.")
+    deck_size = models.IntegerField(default=0, help_text="How many different pairs one rater could be dealt.")
+    created_at = models.DateTimeField(default=timezone.now)
+    opened_at = models.DateTimeField(null=True)
+    closed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name_plural = "studies"
+
+    def __str__(self) -> str:
+        return self.slug
+
+    def get_absolute_url(self) -> str:
+        return f"/s/{self.slug}/"
+
+    @property
+    def rules(self) -> Rules:
+        if self.__dict__.get("_parsed", (None,))[0] is not self.config:
+            self._parsed = (self.config, Rules.model_validate(self.config))
+        return self._parsed[1]
+
+    def scorer_settings(self, scorer: str) -> dict[str, Any]:
+        return self.rules.scorers.get(scorer, {})
+
+    def variant(self, scorer: str) -> str:
+        """Identifies the scores that this study's settings for `scorer` give."""
+        return digest(scorer, self.scorer_settings(scorer))
+
+
+class Method(models.Model):
+    """A recipe under its name in one study. Another study with the same recipe shares its candidates."""
+
+    SELECT, IMPORT = "select", "import"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="methods", db_index=False)
+    name = models.CharField(max_length=60)
+    position = models.IntegerField()
+    kind = models.CharField(max_length=60)
+    settings = models.JSONField()
+    revision = models.CharField(max_length=100, blank=True, help_text="The model's revision, pinned on first use.")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_method_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def generates(self) -> bool:
+        return self.kind not in {self.SELECT, self.IMPORT}
+
+    @property
+    def sources(self) -> list[str]:
+        """The names of the methods that a selector chooses from."""
+        return self.settings["from"] if self.kind == self.SELECT else []
+
+
+class Comparison(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="comparisons")
+    a = models.ForeignKey(Method, models.RESTRICT, related_name="+")
+    b = models.ForeignKey(Method, models.RESTRICT, related_name="+")
+    position = models.IntegerField()
+    dealt = models.IntegerField(default=0, help_text="The sum of its pairs' counts.")
+    decided = models.BooleanField(default=False, help_text="Adaptive dealing has stopped spending votes on it.")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["a", "b"], name="one_comparison_per_pair")]
+
+    def __str__(self) -> str:
+        return f"{self.a} vs {self.b}"
+
+
+class Consent(models.Model):
+    """One wording of the instructions and consent text. Each rater points at the one they agreed to."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="consents", db_index=False)
+    version = models.IntegerField()
+    instructions = models.TextField()
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        get_latest_by = "version"
+        constraints = [models.UniqueConstraint(fields=["study", "version"], name="one_consent_per_version")]
+
+
+class Metric(models.Model):
+    """A number for a method's outputs as a whole, such as FID."""
+
+    method = models.ForeignKey(Method, models.CASCADE, related_name="metrics", db_index=False)
+    name = models.CharField(max_length=60)
+    value = models.FloatField()
+    details = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["method", "name"], name="one_metric_per_name")]

@@ -1,0 +1,127 @@
+"""Django's settings, all driven by the environment. docs/configuration.md lists the variables."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from study import environment as env
+from study.errors import UserError
+
+HOME = env.home()
+SECRET_KEY = env.secret_key()
+DEBUG = env.switch("DIPTYCH_DEBUG")
+
+# Where the site is reached
+
+PUBLIC_URL = env.text("DIPTYCH_URL").rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+if PUBLIC_URL and (_public.scheme not in {"http", "https"} or not _public.hostname or _public.path):
+    raise UserError(f"DIPTYCH_URL must look like https://study.example.org, with no path, not “{PUBLIC_URL}”.")
+_https = _public.scheme == "https"
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += filter(None, [_public.hostname, *env.text("DIPTYCH_HOSTS").replace(",", " ").split()])
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+# Diptych does not speak TLS itself, so an https address implies a proxy in front of it.
+PROXIES = env.number("DIPTYCH_PROXIES", 1 if _https else 0)
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if PROXIES else None
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
+SECURE_SSL_HOST = _public.netloc or None
+SECURE_REDIRECT_EXEMPT = [r"^health$"]
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
+# HSTS for subdomains and preloading would bind the operator's other sites, which is not ours to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2**20
+
+# Database, broker and images
+
+DATABASES: dict[str, Any] = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "diptych.sqlite3"}}
+if _url := env.text("DATABASE_URL"):
+    if urlsplit(_url).scheme not in {"postgres", "postgresql", "sqlite"}:
+        raise UserError("DATABASE_URL must look like postgres://user:password@host/name. Unset it to use SQLite.")
+    DATABASES["default"] = dj_database_url.parse(_url)
+DATABASES["default"]["CONN_MAX_AGE"] = None
+DATABASES["default"]["OPTIONS"] = (
+    {
+        "init_command": "PRAGMA synchronous=FULL",  # study.database turns on WAL, which the file remembers
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+    }
+    if DATABASES["default"]["ENGINE"].endswith("sqlite3")
+    else {"connect_timeout": 5, "prepare_threshold": 1}  # only study.sql prepares statements
+) | DATABASES["default"].get("OPTIONS", {})
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+BROKER_URL = env.text("CELERY_BROKER_URL")
+SAFETY_MODEL = env.text("DIPTYCH_SAFETY_MODEL")
+
+STORAGES: dict[str, Any] = {
+    "default": {"BACKEND": "study.storage.WholeFileStorage", "OPTIONS": {"location": HOME / "media"}},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _bucket := env.text("DIPTYCH_S3_BUCKET"):
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {"bucket_name": _bucket, "endpoint_url": env.text("DIPTYCH_S3_ENDPOINT") or None},
+    }
+
+# The site
+
+INSTALLED_APPS = [
+    "study",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "study.web.middleware.Guard",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "study.urls"
+CSRF_FAILURE_VIEW = "study.web.site.stale_form"
+# A wheel carries the templates inside the package; a checkout keeps them beside it.
+_templates = Path(__file__).parent / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_templates if _templates.is_dir() else _templates.parents[1] / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_AUTOREFRESH = DEBUG
+TIME_ZONE = "UTC"
+USE_I18N = False
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+# Errors go to stderr. There is no access log, which would hold addresses and panel ids.
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "loggers": {
+        "django": {"handlers": ["stderr"], "level": "ERROR", "propagate": False},
+        "study": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
+    },
+}

@@ -1,0 +1,29 @@
+"""Where image files are kept: a folder, or any other Django storage."""
+
+from pathlib import Path
+
+from django.core.files.base import ContentFile, File
+from django.core.files.storage import FileSystemStorage, default_storage
+
+from study.files import whole_file
+
+
+class WholeFileStorage(FileSystemStorage):
+    """Behaves as S3 does: a file appears whole or not at all, and saving under its name replaces it."""
+
+    def get_available_name(self, name: str, max_length: int | None = None) -> str:
+        return name
+
+    def _save(self, name: str, content: File) -> str:
+        with whole_file(Path(self.path(name))) as file:
+            file.writelines(content.chunks())
+        return name
+
+
+def read(name: str) -> bytes:
+    with default_storage.open(name) as file:
+        return file.read()
+
+
+def write(name: str, data: bytes) -> None:
+    default_storage.save(name, ContentFile(data))

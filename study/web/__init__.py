@@ -1,0 +1,1 @@
+"""The site that raters see, and the server that runs it."""

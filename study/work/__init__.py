@@ -1,0 +1,1 @@
+"""Background jobs: what each kind does, and the processes that run them."""

@@ -1,0 +1,88 @@
+"""The Celery worker. A message carries nothing: it wakes a worker, which then takes a batch from the database.
+
+So a message that is lost, doubled or delivered late does no harm, and idle workers send their own when work waits.
+"""
+
+import tempfile
+import threading
+from typing import Any
+
+from celery import Celery, signals
+from django.conf import settings
+from kombu.exceptions import OperationalError
+
+from study.actions import jobs
+from study.errors import UserError
+from study.models import Worker
+from study.work.runner import Runner, surviving
+
+QUEUE = "diptych"
+
+app = Celery("diptych", broker=settings.BROKER_URL, fixups=[])
+app.conf.update(
+    task_default_queue=QUEUE,
+    task_ignore_result=True,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_channel_error_retry=True,
+)
+
+
+@app.task(name="diptych.work")
+def work() -> None:
+    with surviving("A batch of jobs"):
+        if app.runner.run_batch():
+            wake()
+
+
+def wake() -> None:
+    work.apply_async(retry=False)
+
+
+def wake_all() -> None:
+    """Tell the workers on the configured broker that there is work, or say that the broker cannot be reached."""
+    try:
+        with app.connection_for_write(connect_timeout=5) as connection:
+            connection.ensure_connection(max_retries=0)
+            for _ in Worker.objects.alive().filter(chores=False):
+                work.apply_async(connection=connection, retry=False)
+    except (OperationalError, KeyError) as error:
+        raise UserError(f"The broker at CELERY_BROKER_URL cannot be used: {error} The jobs stay queued.") from None
+
+
+def run_worker() -> None:
+    """Serve the queue in this process, one batch at a time, which is what a GPU wants."""
+    app.runner = runner = Runner(chores=False)
+
+    def start(**_: Any) -> None:
+        threading.Thread(target=runner.keep_alive, args=[wake], daemon=True).start()
+
+    def stop(**_: Any) -> None:
+        runner.close()
+
+    signals.worker_ready.connect(start)
+    signals.worker_shutting_down.connect(stop)
+    runner.device = _describe_device()
+    options = ["--pool=solo", "--loglevel=ERROR", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+    # The embedded broker keeps every message it ever carried, so each worker has its own and throws it away.
+    with tempfile.TemporaryDirectory(prefix="diptych-broker-") as folder:
+        if not settings.BROKER_URL:
+            app.conf.broker_url = f"sqla+sqlite:///{folder}/broker.sqlite3"
+        try:
+            app.worker_main(["--quiet", "worker", *options])
+        finally:
+            runner.close()
+            jobs.retire(runner.name)
+
+
+def _describe_device() -> str:
+    import torch
+
+    from generation.devices import best_device
+
+    device = best_device()
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type

@@ -1,0 +1,50 @@
+"""The process beside the web server: it runs chores and does what must happen without anyone asking."""
+
+import threading
+import time
+
+from study.actions import jobs, states, throttle
+from study.errors import UserError
+from study.models import Study
+from study.work.runner import Runner, surviving
+from study.work.supervisor import Supervisor
+
+POLL_S = 0.5
+ROUND_S = 5
+IDLE_SHARE = 0.95  # Looking at results takes at most a twentieth of one core, however many votes there are.
+
+
+def run() -> None:
+    runner = Runner(chores=True)
+    threading.Thread(target=runner.keep_alive, daemon=True).start()
+    threading.Thread(target=_watch_studies, daemon=True).start()
+    with Supervisor() as supervisor:
+        while True:
+            with surviving("Upkeep"):
+                try:
+                    supervisor.tend()
+                except UserError as error:
+                    jobs.fail_queued(str(error))
+                if runner.run_batch():
+                    continue
+            time.sleep(POLL_S)
+
+
+def look_at(study: Study) -> None:
+    """Close a running study if its time has come, and stop dealing what adaptive dealing has decided."""
+    states.close_if_due(study)
+    if study.rules.voting.adaptive and study.state == Study.State.OPEN:
+        from analysis import decided
+        from study.results import summary
+
+        states.retire_comparisons(study, decided(summary(study)))
+
+
+def _watch_studies() -> None:
+    while True:
+        started = time.monotonic()
+        with surviving("Looking at open studies"):
+            throttle.forget_lapsed()
+            for study in Study.objects.filter(state__in=[Study.State.OPEN, Study.State.PAUSED]):
+                look_at(study)
+        time.sleep(max(ROUND_S, (time.monotonic() - started) * IDLE_SHARE / (1 - IDLE_SHARE)))

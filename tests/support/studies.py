@@ -1,0 +1,103 @@
+"""Small studies of imported images whose pixels say which method and prompt they belong to."""
+
+import io
+import re
+
+import tomlkit
+from PIL import Image
+
+METHODS = ("alpha", "beta", "gamma", "delta")
+
+
+def picture(method, prompt, size=(48, 48)):
+    """Red tells the method, and green and blue the prompt's number (up to 399), even after resizing and JPEG."""
+    return Image.new("RGB", size, (40 + 50 * METHODS.index(method), 10 + 12 * (prompt // 20), 10 + 12 * (prompt % 20)))
+
+
+def identify(data):
+    """The (method, prompt number) of an encoded `picture`."""
+    image = Image.open(io.BytesIO(data)).convert("RGB")
+    red, green, blue = image.getpixel((image.width // 2, image.height // 2))
+    return METHODS[round((red - 40) / 50)], 20 * round((green - 10) / 12) + round((blue - 10) / 12)
+
+
+def write_study(folder, *, slug="trial", prompts=6, methods=2, texts=None, **keys):
+    """Write prompts p1, p2, …, a folder for each method and a study file with further `keys`. Returns the file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    texts = texts or [f"scene number {number}" for number in range(1, prompts + 1)]
+    quoted = (text.replace('"', '""') for text in texts)
+    rows = [f'p{number},"{text}",{"odd" if number % 2 else "even"}' for number, text in enumerate(quoted, 1)]
+    (folder / "prompts.csv").write_text("\n".join(["id,prompt,category", *rows]))
+    for method in METHODS[:methods]:
+        (folder / method).mkdir(exist_ok=True)
+        for number in range(1, len(texts) + 1):
+            picture(method, number).save(folder / method / f"p{number}.png")
+    tables = {method: {"kind": "import", "folder": method} for method in METHODS[:methods]}
+    path = folder / "study.toml"
+    path.write_text(
+        tomlkit.dumps({"slug": slug, "prompts": "prompts.csv", "simulated": True, "methods": tables} | keys)
+    )
+    return path
+
+
+class Visitor:
+    """A simulated rater without JavaScript, who knows only what the pages show.
+
+    `client` is a django.test.Client, or a requests.Session with `base` as the server's address.
+    """
+
+    def __init__(self, client, slug="trial", base=""):
+        self.client, self.base, self.url = client, base, f"{base}/s/{slug}/"
+        self.follow = {} if base else {"follow": True}
+        self.page = ""
+
+    def open(self, query=""):
+        return self._read(self.client.get(self.url + query, **self.follow))
+
+    def join(self, query="", **fields):
+        self.open(query)
+        hidden = dict(re.findall(r'name="(csrfmiddlewaretoken|version)" value="(\w+)"', self.page))
+        self._read(self.client.post(self.url + query, hidden | fields, **self.follow))
+        return self
+
+    @property
+    def trial(self):
+        """The ticket of the pair on the page, or None on any other page."""
+        found = re.search(r'name="trial" value="(\w+)"', self.page)
+        return found and found[1]
+
+    @property
+    def image_urls(self):
+        return re.findall(r'<img src="([^"]+)"', self.page)
+
+    def images(self):
+        return [self.client.get(self.base + url).content for url in self.image_urls]
+
+    def sides(self):
+        """The (method, prompt number) on the left and on the right."""
+        return [identify(data) for data in self.images()]
+
+    def answer(self, choice):
+        return self._read(self.client.post(f"{self.url}vote", {"trial": self.trial, "choice": choice}, **self.follow))
+
+    def prefer(self, method):
+        """Choose that method's image if it is there, else the left one."""
+        return self.answer("right" if self.sides()[1][0] == method else "left")
+
+    def finish(self, method="alpha"):
+        while self.trial:
+            self.prefer(method)
+        return self
+
+    def hand(self):
+        """What the page's script would be dealt."""
+        return self.client.post(f"{self.url}hand").json()
+
+    def send(self, trial, choice, **fields):
+        """Vote as the page's script does, and return the outcome."""
+        data = {"trial": trial, "choice": choice, **fields}
+        return self.client.post(f"{self.url}vote", data, headers={"Accept": "application/json"}).json()["outcome"]
+
+    def _read(self, response):
+        self.response, self.page = response, response.content.decode()
+        return response
