@@ -7,10 +7,10 @@ returns the scorer's settings for it.
 import json
 import string
 from pathlib import Path
+from typing import Any
 
 import torch
 from tokenizers.pre_tokenizers import ByteLevel
-from torch import nn
 from transformers import BertTokenizer, CLIPConfig, CLIPImageProcessorPil, CLIPModel, CLIPTokenizer
 
 from generation.contract import JSON
@@ -45,7 +45,7 @@ def clip(folder: Path) -> JSON:
 
 
 @torch.no_grad()
-def _randomised(network: nn.Module) -> nn.Module:
+def _randomised(network: Any) -> Any:
     """The usual initialisation is so faint that a score would hardly depend on the image."""
     generator = torch.Generator().manual_seed(0)
     for name, weight in network.named_parameters():

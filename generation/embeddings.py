@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
 from generation.scorers.catalog import SENTENCE_MODEL
 from generation.scorers.weights import Source
@@ -32,7 +32,7 @@ class SentenceEncoder:
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
-        return self.source.load(AutoTokenizer), self.source.network(AutoModel, unused=("pooler.",))
+        return self.source.tokenizer(), self.source.network(AutoModel, unused=("pooler.",))
 
     @torch.inference_mode()
     def embed(self, texts: Sequence[str]) -> np.ndarray:

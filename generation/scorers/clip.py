@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from PIL.Image import Image
-from transformers import AutoTokenizer, CLIPModel
+from transformers import CLIPModel
 
 from generation.contract import Prompt, Scored
 from generation.scorers.catalog import ClipSettings
@@ -21,7 +21,7 @@ class Clip:
 
     @cached_property
     def parts(self) -> tuple[Any, Any, Any]:
-        return self.source.network(CLIPModel), self.source.load(AutoTokenizer), self.source.image_processor()
+        return self.source.network(CLIPModel), self.source.tokenizer(), self.source.image_processor()
 
     @torch.inference_mode()
     def score(self, items: Sequence[tuple[Prompt, Image]]) -> list[Scored]:

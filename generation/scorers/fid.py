@@ -34,7 +34,9 @@ class Inception:
             return ready(NoTrainInceptionV3("inception-v3-compat", ["2048"], antialias=False))
 
     def features(self, images: list[Image]) -> Tensor:
-        return self.network(torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2).to(best_device()))
+        return self.network(
+            torch.from_numpy(np.stack([np.asarray(image) for image in images])).permute(0, 3, 1, 2).to(best_device())
+        )
 
 
 class VisionModel:

@@ -58,7 +58,7 @@ class ImageReward:
 
     @cached_property
     def tokenizer(self) -> Any:
-        tokenizer = self.vocabulary.load(BertTokenizer)
+        tokenizer = self.vocabulary.tokenizer(BertTokenizer)
         tokenizer.add_tokens(["[DEC]", "[ENC]"], special_tokens=True)
         if len(tokenizer) != self.network.text.config.vocab_size:
             raise ModelUnavailable(f'"{self.vocabulary.model}" is not the tokenizer of "{self.source.model}".')

@@ -6,7 +6,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 from torch.nn.functional import pad
-from transformers import AutoTokenizer, BlipForQuestionAnswering
+from transformers import BlipForQuestionAnswering
 
 from generation.contract import GenerationError
 from generation.scorers import blip
@@ -18,7 +18,7 @@ MAX_LENGTH = 50  # Of an answer in tokens, its start token included, as in TIFA.
 class Vqa:
     def __init__(self, source: Source) -> None:
         self.network = source.network(BlipForQuestionAnswering)
-        self.tokenizer = source.load(AutoTokenizer)
+        self.tokenizer = source.tokenizer()
         self.processor = source.image_processor()
 
     @torch.inference_mode()

@@ -8,11 +8,12 @@ from typing import Any, Self
 
 import torch
 from huggingface_hub import hf_hub_download
-from torch import Tensor, nn
-from transformers import AutoImageProcessor
+from torch import nn
+from transformers import AutoImageProcessor, AutoTokenizer
 
 from generation.contract import ModelUnavailable
 from generation.devices import best_device, loading
+from generation.kernels import freeze
 from generation.revisions import folder_of, resolve
 
 
@@ -33,9 +34,16 @@ class Source:
             return folder / name if folder else Path(hf_hub_download(self.model, name, revision=self.revision))
 
     def load(self, kind: Any, **options: Any) -> Any:
-        """A tokenizer, image processor, configuration or model of the class `kind`."""
+        """Whatever `kind.from_pretrained` returns."""
         with loading(self.model):
             return kind.from_pretrained(self.model, revision=self.revision, **options)
+
+    def tokenizer(self, kind: Any = AutoTokenizer) -> Any:
+        tokenizer = self.load(kind)
+        # Without its files, transformers makes a tokenizer that reads every word as unknown.
+        if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
+            raise ModelUnavailable(f'The model "{self.model}" has no tokenizer files.')
+        return tokenizer
 
     def image_processor(self) -> Any:
         # torchvision resizes slightly differently, and a score should not depend on whether it is installed.
@@ -66,22 +74,6 @@ def needing_torchvision(metric: str) -> Iterator[None]:
 
 def ready(network: nn.Module) -> Any:
     """Move a network to the best device and set it up for inference."""
-    device = best_device()
-    network = network.to(device).eval().requires_grad_(False)
-    x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if device.type == "cpu" and x86 and torch.backends.mkldnn.is_available():
-        for layer in network.modules():
-            if type(layer) is nn.Linear and layer.weight.dtype == torch.float32:
-                layer.__class__ = OneDnnLinear
+    network = network.to(best_device())
+    freeze(network)
     return network
-
-
-class OneDnnLinear(nn.Linear):
-    """A linear layer on the oneDNN kernel that torch.compile uses, without the wait for a compiler.
-
-    Plain layers go through MKL, which leaves half the speed of an AMD processor unused. Packing the weights as well
-    would gain little more, for seconds of loading and a second copy of the model.
-    """
-
-    def forward(self, input: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")

@@ -1,0 +1,54 @@
+import pytest
+import torch
+import transformers
+from transformers import AutoTokenizer, CLIPImageProcessorPil, CLIPModel
+
+from benchmarks import checkpoints
+from generation.contract import ModelUnavailable, Prompt
+from generation.revisions import resolve
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return checkpoints.clip(tmp_path_factory.mktemp("clip"))
+
+
+@torch.no_grad()
+def test_the_score_is_clips_logit_without_its_temperature(judge, tiny, photos):
+    items = list(zip(map(Prompt, ["a cat", "a cup of coffee", "a cat", "東京"]), photos, strict=True))
+    model, tokenizer, processor = (
+        kind.from_pretrained(tiny["model"]) for kind in (CLIPModel, AutoTokenizer, CLIPImageProcessorPil)
+    )
+    expected = [
+        model(**tokenizer(prompt.text, return_tensors="pt"), **processor(photo, return_tensors="pt")).logits_per_image
+        for prompt, photo in items
+    ]
+    expected = (torch.cat(expected)[:, 0] / model.logit_scale.exp()).tolist()
+    assert [scored.value for scored in judge.score("clip", tiny, items)] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_prompt_past_77_tokens_is_cut_and_recorded(judge, tiny, photos):
+    fits, long = judge.score("clip", tiny, [(Prompt("a " * n), photos[0]) for n in (75, 76)])
+    assert (fits.details, long.details) == ({"truncated": False}, {"truncated": True})
+    assert long.value == pytest.approx(fits.value, abs=1e-5)
+
+
+def test_provenance_names_the_revision_and_libraries(judge, tiny):
+    provenance = judge.provenance("clip", tiny)
+    assert provenance["revision"] == resolve(tiny["model"])
+    assert provenance["libraries"]["transformers"] == transformers.__version__
+
+
+def test_a_model_of_another_kind_is_not_filled_with_random_weights(judge, tiny, tmp_path, photos):
+    model = CLIPModel.from_pretrained(tiny["model"])
+    model.save_pretrained(tmp_path, state_dict={k: v for k, v in model.state_dict().items() if "vision" not in k})
+    with pytest.raises(ModelUnavailable, match="is not a CLIPModel"):
+        judge.score("clip", {"model": str(tmp_path)}, [(Prompt("a cat"), photos[0])])
+
+
+def test_a_folder_without_its_tokenizer_is_refused(judge, tmp_path, photos):
+    settings = checkpoints.clip(tmp_path)
+    for file in tmp_path.glob("tokenizer*"):
+        file.unlink()
+    with pytest.raises(ModelUnavailable, match="tokenizer"):
+        judge.score("clip", settings, [(Prompt("a cat"), photos[0])])
