@@ -6,12 +6,15 @@ many rates at once. docs/statistics.md gives the formulas.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 # Robbins' mixture boundary is tightest at about eight times this many votes.
 MIXTURE_VOTES = 50
+# The share of raters whom an interval suspects of choosing at random, even where the votes show none.
+CLICKERS = 0.04
 
 
 @dataclass(frozen=True)
@@ -66,25 +69,45 @@ def degrees_of_freedom(squared_weights: np.ndarray, a: np.ndarray, squared_a: np
     return np.maximum(1 / (squared_weights + a**2 - squared_a), 1)
 
 
-def _tally(group: np.ndarray, cluster: np.ndarray, won: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The group, votes and wins of every cluster within a group."""
+def tally(group: np.ndarray, cluster: np.ndarray, won: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The group, cluster, votes and wins of every cluster within a group. `won` is 0, 1 or one half."""
     span = int(cluster.max(initial=0)) + 1
-    # With the outcome in the key's lowest bit a plain sort will do, which is several times faster than argsort.
-    keys = (group.astype(np.int64) * span + cluster) * 2 + won
+    # With the outcome in the key's lowest bits a plain sort will do, which is several times faster than argsort.
+    keys = (group.astype(np.int64) * span + cluster) * 4 + (2 * won).astype(np.int8)
     keys.sort()
-    starts = np.flatnonzero(np.diff(keys >> 1, prepend=-1))
-    return (keys[starts] >> 1) // span, np.diff(starts, append=len(keys)), np.add.reduceat(keys & 1, starts)
+    starts = np.flatnonzero(np.diff(keys >> 2, prepend=-1))
+    owner, member = np.divmod(keys[starts] >> 2, span)
+    return owner, member, np.diff(starts, append=len(keys)), np.add.reduceat(keys & 3, starts) / 2
 
 
-def _one_way(
-    group: np.ndarray, cluster: np.ndarray, won: np.ndarray, n: np.ndarray, rate: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each group's CR2 variance, degrees of freedom and number of clusters, under one clustering."""
-    owner, votes, wins = _tally(group, cluster, won)
+class _OneWay(NamedTuple):
+    """Per group, under one clustering. `concentration` is the chance that two of its votes share a cluster."""
+
+    variance: np.ndarray
+    df: np.ndarray
+    clusters: np.ndarray
+    concentration: np.ndarray
+
+
+def _one_way(group: np.ndarray, cluster: np.ndarray, won: np.ndarray, n: np.ndarray, rate: np.ndarray) -> _OneWay:
+    owner, _, votes, wins = tally(group, cluster, won)
     total = n[owner]
     terms = cr2_terms((wins - votes * rate[owner]) / total, votes / total)
     variance, *sums = (np.bincount(owner, term, len(n)) for term in terms)
-    return variance, degrees_of_freedom(*sums), np.bincount(owner, minlength=len(n))
+    return _OneWay(variance, degrees_of_freedom(*sums), np.bincount(owner, minlength=len(n)), sums[0] - 1 / n)
+
+
+def _inner_limit(rate: np.ndarray, n: np.ndarray, concentration: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """The limit on the side of one half, if raters differ by no more than a few random clickers would make them.
+
+    A sample that happens to hold no busy clicker has both too extreme a rate and too small a variance. This is the
+    score interval for the variance `r(1 - r)/n + CLICKERS·concentration·(r - 1/2)²`. The added term vanishes at
+    one half, so it changes no test.
+    """
+    lead = rate - 0.5
+    excess = np.maximum(lead**2 - z**2 / n / 4, 0)
+    curvature = 1 + z**2 * (1 / n - CLICKERS * concentration)
+    return 0.5 + excess / (lead + np.sign(lead) * np.sqrt(lead**2 - curvature * excess))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -106,22 +129,24 @@ def clustered_rates(
     n = np.bincount(group, minlength=groups)
     rate = np.bincount(group, won, groups) / n
     by_rater, by_prompt, by_cell = (_one_way(group, cluster, won, n, rate) for cluster in clusters)
-    variance = np.maximum(by_rater[0] + by_prompt[0] - by_cell[0], 0)
-    df = np.minimum(by_rater[1], by_prompt[1])
+    variance = np.maximum(by_rater.variance + by_prompt.variance - by_cell.variance, 0)
+    df = np.minimum(by_rater.df, by_prompt.df)
     # Unanimous votes have no spread from which to measure dependence.
     inverse_size = np.where((rate > 0) & (rate < 1), variance / (rate * (1 - rate)), 1 / n)
 
     level = live_alpha(alpha, n) if live else alpha
-    k = np.maximum(special.stdtrit(df, level / 2) ** 2 * inverse_size, special.ndtri(level / 2) ** 2 / n)
-    low, high = wilson(rate, k)
+    z = special.ndtri(level / 2)
+    low, high = wilson(rate, np.maximum(special.stdtrit(df, level / 2) ** 2 * inverse_size, z**2 / n))
+    inner = _inner_limit(rate, n, by_rater.concentration, z)
+    low, high = np.where(low > 0.5, np.minimum(low, inner), low), np.where(high < 0.5, np.maximum(high, inner), high)
     lead = np.abs(2 * rate - 1)
     p_value = 2 * np.fmax(special.stdtr(df, -lead / np.sqrt(inverse_size)), special.ndtr(-lead * np.sqrt(n)))
     if live:
         p_value = live_p_value(p_value, n)
 
-    enough = (by_rater[2] > 1) & (by_prompt[2] > 1)
+    enough = (by_rater.clusters > 1) & (by_prompt.clusters > 1)
     low, high, p_value = np.where(enough, low, 0), np.where(enough, high, 1), np.where(enough, p_value, np.nan)
-    return Rates(rate, low, high, p_value, raters=by_rater[2], prompts=by_prompt[2])
+    return Rates(rate, low, high, p_value, raters=by_rater.clusters, prompts=by_prompt.clusters)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -10,6 +10,7 @@ from scipy.sparse import csgraph
 
 from analysis.intervals import cr2_terms, degrees_of_freedom, live_alpha
 from analysis.votes import TIE, Votes, densify, encode
+from analysis.wording import listed
 
 ELO_CENTRE, ELO_PER_SCORE = 1000, 400 / math.log(10)
 MAX_GROUP = 1000  # The fit inverts a matrix with a row and a column per method.
@@ -126,12 +127,6 @@ def _half_widths(group: _Group, scores: np.ndarray, n: np.ndarray, level: np.nda
     decisive = np.bincount(group.pair, group.outcome < TIE, len(n))
     dispersion = (group.per_method(decisive, decisive) + 1) / (group.per_method(n, n) + 1)
     return np.maximum(clustered, -special.ndtri(level / 2) * np.sqrt(covariance.diagonal() * dispersion))
-
-
-def listed(names: list[str], most: int = 4) -> str:
-    """Names as a phrase, cut short where there are many."""
-    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def _obstacle(group: _Group, n: np.ndarray, points: np.ndarray) -> str | None:

@@ -10,6 +10,7 @@ from analysis.comparisons import Comparison, Identical, compare
 from analysis.errors import InputError
 from analysis.ranking import Ranking, rank
 from analysis.votes import Pair, Votes, encode
+from analysis.wording import counted
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,6 @@ class Summary:
 
 def _plain(record: object) -> dict[str, Any]:
     return {name: list(value) if type(value) is tuple else value for name, value in vars(record).items()}
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _notes(given: Votes, votes: Votes, rankings: list[Ranking]) -> list[str]:

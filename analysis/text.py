@@ -1,16 +1,38 @@
 """From a user's file to its text."""
 
 import codecs
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from analysis.errors import InputError
 
+BLOCK_BYTES = 8 * 2**20
 
-def read_bytes(path: Path) -> bytes:
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            # A pipe, as in `analyze <(zcat votes.csv.gz)`, cannot be rewound.
+            yield file if file.seekable() else io.BytesIO(file.read())
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    with opened(path) as file:
+        return file.read()
+
+
+def text_blocks(file: BinaryIO, name: str) -> Iterator[str]:
+    """A file's text in blocks of whole lines, so that a large file is never in memory at once."""
+    while block := file.read(BLOCK_BYTES):
+        # In UTF-16, the byte that ends a line is also half of other characters.
+        wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        yield decode_text(block + (file.read() if wide else file.readline()), name)
 
 
 def read_text(path: Path) -> str:

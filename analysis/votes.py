@@ -12,7 +12,7 @@ from analysis.errors import InputError
 
 CHOICES = ("left", "right", "tie", "both_bad")
 LEFT, RIGHT, TIE, BOTH_BAD = range(4)
-COLUMNS = ("rater", "prompt", "left", "right", "choice", "category", "excluded", "response_ms")
+COLUMNS = ("rater", "prompt", "left", "right", "choice", "category", "excluded")
 
 Pair = tuple[str, str]
 

@@ -1,0 +1,124 @@
+"""Automatic scores: their means, what selecting by them gains, and how often they side with people.
+
+A selector is bound to do well by the scorer that it selects with, so such figures are marked `own`.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from analysis.errors import InputError
+from analysis.intervals import clustered_rates
+from analysis.votes import LEFT, TIE, as_frame, encode
+
+
+def _scores(table: Any, keys: tuple[str, ...], optional: tuple[str, ...] = ()) -> pl.DataFrame:
+    """The table's finite scores, with its keys as text."""
+    frame = as_frame(table, (*keys, *optional, "score"))
+    if missing := [name for name in (*keys, "score") if name not in frame]:
+        raise InputError(f"The scores have no column called {missing[0]}.")
+    frame = frame.with_columns(pl.exclude("score").cast(pl.String), pl.col("score").cast(pl.Float64))
+    if frame.select(keys).is_duplicated().any():
+        raise InputError(f"The scores hold two rows with the same {', '.join(keys)}.")
+    return frame.filter(pl.col("score").is_finite())
+
+
+def _means(frame: pl.DataFrame, keys: list[str], alpha: float) -> pl.DataFrame:
+    """The mean score under each key with Student's interval; a row is one prompt, and prompts are independent."""
+    score = pl.col("score")
+    means = frame.group_by(keys).agg(prompts=pl.len(), mean=score.mean(), error=score.std() / pl.len().sqrt())
+    reach = pl.col("error") * pl.Series(-special.stdtrit(means["prompts"].to_numpy() - 1.0, alpha / 2)).fill_nan(None)
+    return means.with_columns(low=pl.col("mean") - reach, high=pl.col("mean") + reach).drop("error").sort(keys)
+
+
+def _own(selectors: Mapping[str, str]) -> pl.Expr:
+    chosen_by = pl.col("method").replace_strict(dict(selectors), default=None, return_dtype=pl.String)
+    return chosen_by.eq_missing(pl.col("scorer")).alias("own")
+
+
+def score_means(scores: Any, selectors: Mapping[str, str] | None = None, alpha: float = 0.05) -> pl.DataFrame:
+    """Mean scores from a table of `method`, `prompt`, `scorer`, `score` and optionally `category`.
+
+    `selectors` maps each selecting method to its scorer. The result has `scorer`, `method`, `category` (null for all
+    prompts together), `prompts`, `mean`, `low`, `high` and `own`.
+    """
+    frame = _scores(scores, ("method", "prompt", "scorer"), ("category",))
+    parts = [frame.with_columns(category=pl.lit(None, pl.String))]
+    if "category" in frame:
+        parts.append(frame.drop_nulls("category"))
+    return _means(pl.concat(parts), ["scorer", "method", "category"], alpha).with_columns(_own(selectors or {}))
+
+
+def best_of_n(
+    candidates: Any, selectors: Mapping[str, str], lower_is_better: Collection[str] = (), alpha: float = 0.05
+) -> pl.DataFrame:
+    """What each scorer would give, on average, to a selector's pick among `n` of its candidates.
+
+    `candidates` has `method`, `prompt`, `candidate`, `scorer` and `score`. The mean is exact over all subsets: the
+    candidate with `i` of `N` ranked at or below it is picked with probability `(C(i, n) - C(i - 1, n))/C(N, n)`, and
+    equal scores share their chances. A prompt with fewer than `n` candidates uses them all. A scorer counts a prompt
+    only where it scored every candidate. The result has `method`, `scorer`, `n`, `prompts`, `mean`, `low`, `high`, `own`.
+    """
+    keys = ["method", "prompt"]
+    frame = _scores(candidates, (*keys, "candidate", "scorer"))
+    merit = pl.when(pl.col("scorer").is_in(list(lower_is_better))).then(-pl.col("score")).otherwise("score")
+    places = frame.filter(_own(selectors)).select(
+        *keys,
+        "candidate",
+        below=merit.rank("min").over(keys) - 1,
+        through=merit.rank("max").over(keys),
+        size=pl.len().over(keys),
+        most=pl.len().over(keys).max().over("method"),
+    )
+    judged = frame.join(places, on=[*keys, "candidate"]).filter(pl.len().over(*keys, "scorer") == pl.col("size"))
+    below, through, size = (judged[name].cast(pl.Int64).to_numpy() for name in ("below", "through", "size"))
+    curves = []
+    for n in range(1, size.max(initial=1) + 1):
+        drawn = np.minimum(n, size)
+        chance = (special.binom(through, drawn) - special.binom(below, drawn)) / special.binom(size, drawn)
+        weighted = judged.with_columns(pl.col("score") * pl.Series(chance / (through - below)), n=pl.lit(n))
+        picks = weighted.filter(pl.col("most") >= n).group_by(*keys, "scorer", "n").agg(pl.col("score").sum())
+        curves.append(_means(picks, ["method", "scorer", "n"], alpha))
+    return pl.concat(curves).sort("method", "scorer", "n").with_columns(_own(selectors))
+
+
+def scorer_agreement(
+    votes: Any,
+    scores: Any,
+    selectors: Mapping[str, str] | None = None,
+    lower_is_better: Collection[str] = (),
+    *,
+    live: bool = False,
+    alpha: float = 0.05,
+) -> pl.DataFrame:
+    """How often each scorer prefers the image that the rater chose. Equal scores count half; tied votes do not count.
+
+    The result has `scorer`, `votes`, `agreement`, `low`, `high`, `equal_scores`, and `own_votes`: those on an image
+    that this scorer selected.
+    """
+    kept = encode(votes).counted()
+    kept = kept.where((kept.choice < TIE) & kept.prompt.known)
+    frame = _scores(scores, ("method", "prompt", "scorer")).with_columns(_own(selectors or {}))
+    methods = pl.Series(kept.methods, dtype=pl.String)
+    sides = pl.DataFrame(
+        {
+            "prompt": pl.Series(kept.prompt.labels, dtype=pl.String).gather(kept.prompt.codes),
+            "method": methods.gather(np.where(kept.choice == LEFT, kept.left, kept.right)),
+            "loser": methods.gather(np.where(kept.choice == LEFT, kept.right, kept.left)),
+        }
+    ).with_row_index("vote")
+    rows = []
+    for (scorer,), own in sorted(frame.partition_by("scorer", as_dict=True).items()):
+        both = sides.join(own, on=["prompt", "method"]).join(own.rename({"method": "loser"}), on=["prompt", "loser"])
+        if both.is_empty():
+            continue
+        lead = np.sign((both["score"] - both["score_right"]).to_numpy()) * (-1 if scorer in lower_is_better else 1)
+        clusters = tuple(cluster[both["vote"].to_numpy()] for cluster in kept.clusters)
+        rates = clustered_rates(np.zeros(len(lead), int), 1, (lead + 1) / 2, clusters, alpha=alpha, live=live)
+        counts = np.count_nonzero(lead == 0), (both["own"] | both["own_right"]).sum()
+        rows.append((scorer, len(lead), rates.rate[0], rates.low[0], rates.high[0], *counts))
+    columns = ["scorer", "votes", "agreement", "low", "high", "equal_scores", "own_votes"]
+    return pl.DataFrame(rows, schema=columns, orient="row")

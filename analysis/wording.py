@@ -1,0 +1,33 @@
+"""Numbers and names as they read in a sentence or a table."""
+
+MISSING = "–"
+
+
+def listed(names: list[str], most: int = 4) -> str:
+    """Names as a phrase, cut short where there are many."""
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def decimal(value: float | None, digits: int = 2, sign: str = "") -> str:
+    return MISSING if value is None else f"{value:{sign}z.{digits}f}".replace("-", "−")
+
+
+def percent(value: float | None, digits: int = 1, sign: str = "") -> str:
+    return MISSING if value is None else f"{decimal(100 * value, digits, sign)}%"
+
+
+def span(limits: tuple[float, float] | list[float] | None, digits: int = 1, scale: float = 1) -> str:
+    return MISSING if limits is None else f"[{', '.join(decimal(scale * limit, digits) for limit in limits)}]"
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else decimal(value, 3)
+
+
+def level(alpha: float) -> str:
+    return f"{100 * (1 - alpha):g}%"
