@@ -1,11 +1,14 @@
 """Loading a diffusers pipeline, and the parts of Stable Diffusion that methods work with."""
 
 import inspect
+from collections.abc import Iterator
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import diffusers
 import torch
+import transformers
 from PIL.Image import Image
 from torch import Tensor
 
@@ -19,6 +22,7 @@ from generation.settings import SCHEDULERS, SampleSettings
 
 # These would blank or mark one model's images and not another's.
 LEFT_OUT = ("safety_checker", "feature_extractor", "watermarker")
+LATENT_DEFAULTS = {"clip_sample": False, "skip_prk_steps": True}
 PIXELS_PER_DECODING = 2**20
 
 
@@ -42,9 +46,10 @@ class Model:
         kind = type(own) if name == "checkpoint" else getattr(diffusers, SCHEDULERS[name])
         if kind not in (type(own), *own.compatibles):
             raise ModelUnavailable(f'The model "{self.name}" cannot be sampled with the scheduler "{name}".')
-        if kind is diffusers.PNDMScheduler and kind is not type(own):
-            return kind.from_config(own.config, skip_prk_steps=True)  # PLMS, as Stable Diffusion ships it.
-        return kind.from_config(own.config)
+        # Where the checkpoint's scheduler has no such option, the library's default would ruin a latent model's images.
+        return kind.from_config(
+            own.config, **{key: value for key, value in LATENT_DEFAULTS.items() if key not in own.config}
+        )
 
     def truncates(self, text: str) -> bool:
         """Whether any of the pipeline's text encoders sees only the start of `text`."""
@@ -76,7 +81,7 @@ class StableDiffusion(Model):
             self.unet.to(memory_format=torch.channels_last)
             self.vae.to(memory_format=torch.channels_last)
         for layer in cross_attention_layers(self.unet):
-            layer.set_processor(CrossAttention())
+            layer.set_processor(cast(Any, CrossAttention()))
 
     @staticmethod
     def fits(pipeline: Any) -> bool:
@@ -116,26 +121,37 @@ class StableDiffusion(Model):
 
 def load(name: str, revision: str, precision: str) -> Model:
     index = revisions.pipeline_index(name, revision)
-    folder = revisions.folder_of(name)
-    if folder:
-        revisions.resolve(name, revision)  # Files that changed after planning would be recorded under the old hash.
     device = best_device()
     if precision == "auto" and "transformer" in index and device.type == "cuda":
         precision = "bfloat16"  # Diffusion transformers are trained in it, and many overflow in float16.
+    options: JSON = {"use_safetensors": True} | {part: None for part in LEFT_OUT if part in index}
     with loading(name):
-        pipeline = diffusers.DiffusionPipeline.from_pretrained(
-            str(folder or name),
-            revision=None if folder else revision,
-            dtype=dtype_for(device, precision),
-            use_safetensors=True,
-            **{part: None for part in LEFT_OUT if part in index},
-            **({"requires_safety_checker": False} if "requires_safety_checker" in index else {}),
-        ).to(device)
+        if folder := revisions.folder_of(name):
+            revisions.resolve(name, revision)  # Files that changed after planning would be recorded under the old hash.
+        else:
+            folder = Path(diffusers.DiffusionPipeline.download(name, revision=revision, **options))
+        dtype = dtype_for(device, precision)
+        options = dict(_text_encoders(folder, index, dtype)) | options
+        if "requires_safety_checker" in index:
+            options["requires_safety_checker"] = False
+        pipeline = diffusers.DiffusionPipeline.from_pretrained(folder, dtype=dtype, **options).to(device)
     parameters = inspect.signature(pipeline.__call__).parameters
     if "prompt" not in parameters or "strength" in parameters:
         raise ModelUnavailable(
-            f'The model "{name}" is a {type(pipeline).__name__}, which does not draw from text alone.'
+            f'The model "{name}" is a {type(pipeline).__name__}, which needs more than text to draw.'
         )
     pipeline.watermark = None
     pipeline.set_progress_bar_config(disable=True)
     return (StableDiffusion if StableDiffusion.fits(pipeline) else Model)(name, pipeline)
+
+
+def _text_encoders(folder: Path, index: JSON, dtype: torch.dtype) -> Iterator[tuple[str, Any]]:
+    """Loaded apart from the pipeline, which would let transformers fill missing weights with random numbers."""
+    for part, entry in index.items():
+        if part.startswith("text_encoder") and entry[0] == "transformers":
+            network, report = getattr(transformers, entry[1]).from_pretrained(
+                folder / part, dtype=dtype, use_safetensors=True, output_loading_info=True
+            )
+            if report["missing_keys"]:
+                raise ValueError(f"its {part} lacks weights, such as {min(report['missing_keys'])}")
+            yield part, network

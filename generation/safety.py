@@ -1,6 +1,7 @@
 """One safety checker for every image of a study, whichever model drew it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,9 +23,10 @@ class Checker:
         with loading(name):
             self.processor = CLIPImageProcessorPil.from_pretrained(name)
             # float32 everywhere: verdicts turn on the third decimal, and must not depend on the worker.
-            network, report = StableDiffusionSafetyChecker.from_pretrained(
+            loaded: Any = StableDiffusionSafetyChecker.from_pretrained(
                 name, dtype=torch.float32, weights_only=True, output_loading_info=True
             )
+            network, report = loaded
             self.network = network.to(best_device())
         if report["missing_keys"]:
             raise ModelUnavailable(f'The safety checker "{name}" lacks weights, such as {min(report["missing_keys"])}.')

@@ -11,8 +11,8 @@ from generation.language.tagging import tag
 
 # Each word becomes a letter, so that a regular expression can describe a phrase.
 LETTERS = {"DT": "d", "PRP$": "d", "CD": "j", "JJ": "j", "JJR": "j", "JJS": "j", "VBN": "v", "VBG": "v", "RB": "r"}
-LETTERS |= {"POS": "s", "CC": "c"}
-FLAT_PHRASE = re.compile(r"(?:d[vr]*)?(?:j(?:c(?=j)|v)?)*n+(?:s?j+n+|sn+)*")
+LETTERS |= {"POS": "s", "CC": "c", ",": "c"}
+FLAT_PHRASE = re.compile(r"(?:d[vr]*)?(?:j(?:c(?=j)|c?v)?)*n+(?:s?j+n+|sn+)*")
 
 
 def normalise(text: str) -> str:

@@ -9,7 +9,7 @@ from generation.devices import loading
 TAGGER = "textblob+lemminflect"
 WORD = re.compile(r"(?<=\w)['’]s\b|[^\W_]+(?:-[^\W_]+|['’](?!s\b)[^\W_]+)*|\S", re.IGNORECASE)
 BEFORE_NOUNS = {"DT", "PRP$", "POS", "CD", "JJ"}
-MISTAKEN_FOR = {"VB", "VBP", "VBZ", "JJ", "RB", "MD"}
+NOMINAL = ("NN", "JJ", "VBN", "VBG")
 
 
 class Word(NamedTuple):
@@ -39,18 +39,19 @@ def tag(text: str) -> list[Word]:
     found = list(WORD.finditer(text))
     tagged = parser.find_tags([word[0].lower().replace("’", "'") for word in found])
     # The tagger calls anything it does not know a noun, symbols included.
-    tags = [tag if re.search(r"[^\W_]", word) else "." for word, tag in tagged]
+    tags = [tag if word == "," or re.search(r"[^\W_]", word) else "." for word, tag in tagged]
     for index, (word, _) in enumerate(tagged):
-        if _ends_noun_phrase(word, tags, index):
+        if _stands_as_noun(tags, index) and "NOUN" in senses(word):
             tags[index] = "NN"
     return [Word(word[0], tag, *word.span()) for word, tag in zip(found, tags, strict=True)]
 
 
-def _ends_noun_phrase(word: str, tags: list[str], index: int) -> bool:
-    """The lexicon has one tag for each word, so it misses the nouns in "two sinks" and "peeling an orange"."""
-    if index == 0 or tags[index - 1] not in BEFORE_NOUNS or tags[index] not in MISTAKEN_FOR:
-        return False
-    following = [*tags[index + 1 : index + 3], ".", "."]
-    continues = following[0].startswith(("NN", "JJ", "VBN", "VBG")) if tags[index] != "VBZ" else False
-    listed = tags[index] == "JJ" and following[0] in ("CC", ".") and following[1].startswith(("JJ", "NN", "VBN"))
-    return not continues and not listed and "NOUN" in senses(word)
+def _stands_as_noun(tags: list[str], index: int) -> bool:
+    """The lexicon has one tag for each word, so it misses the nouns in "two sinks", "bus stop" and "peel an orange"."""
+    before, tag, after, later = ["", *tags, "", ""][index : index + 4]
+    if tag == "VB":
+        return before in {*BEFORE_NOUNS, "NN"}
+    if tag in ("VBP", "VBZ", "MD"):
+        return before in BEFORE_NOUNS
+    modifies = after.startswith(NOMINAL) or (after in ("CC", ",") and later.startswith(NOMINAL))
+    return tag in ("JJ", "RB") and before in BEFORE_NOUNS and not modifies

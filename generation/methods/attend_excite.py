@@ -93,7 +93,7 @@ class AttendExcite(Method):
         layers = [layer for block in blocks for layer in cross_attention_layers(block)]
         if not layers:
             raise ModelUnavailable(
-                f'The model "{self.model.name}" has no cross-attention at map_reduction = {self.settings.map_reduction}.'
+                f'The model "{self.model.name}" has no cross-attention at map_reduction = {2**level}.'
             )
         return layers
 
