@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from analysis.errors import InputError
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 2 * 2**20
 
 
 @contextmanager

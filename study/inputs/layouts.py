@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from analysis.errors import InputError
-from analysis.tables import JSON_LINES, ROW, column_name, parse_json, parse_table, records_table
+from analysis.tables import JSON_LINES, ROW, column_name, parse_table
+from analysis.tables.records import parse_json, records_table
 from analysis.text import decode_text
 from study.inputs.columns import TEXT_COLUMNS
 

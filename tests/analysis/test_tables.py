@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import polars as pl
 import pytest
@@ -126,3 +127,51 @@ def test_neutralised_text_is_inert_and_reads_back_exactly(texts):
     table = pl.DataFrame({"id": "x", "prompt": texts}).with_columns(neutralise(pl.col("prompt")))
     assert not any(cell.lstrip().startswith(tuple("=+-@")) or cell[0] in "\t\r" for cell in table["prompt"])
     assert read(table.write_csv())["prompt"].to_list() == texts
+
+
+@pytest.mark.parametrize("only", [False, True])
+@pytest.mark.parametrize("form", ["csv", "utf-16", "jsonl", "parquet"])
+@given(texts=st.lists(st.text('a,"\né\u010a', min_size=1).map("x{}".format), min_size=1, max_size=30))
+def test_blocks_may_end_anywhere(tmp_path_factory, form, only, texts):
+    table = pl.DataFrame({"id": range(len(texts)), "prompt": texts, "notes": "n"})
+    path = tmp_path_factory.getbasetemp() / f"blocks.{form}"
+    if form == "parquet":
+        table.write_parquet(path)
+    else:
+        text = table.write_ndjson() if form == "jsonl" else table.write_csv()
+        path.write_bytes(text.encode("utf-16" if form == "utf-16" else "utf-8"))
+    with mock.patch("analysis.text.BLOCK_BYTES", 100):
+        rows = read_table(path, HEADERS, only=only).rows()
+    first = 2 if form in ("csv", "utf-16") else 1
+    assert rows == [(str(n), text, None if only else "n", first + n) for n, text in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("v.csv", "id,prompt\n" + '1,"a"\n' * 50 + '2,"b\n', "line 52: a quotation mark"),
+        ("v.csv", "id,prompt\n" + "1,a\n" * 50 + "2,b,c\n", "row 52: there are more cells"),
+        ("v.jsonl", '{"id": 1}\n' * 50 + '{"id": }\n', "line 51: this is not valid JSON"),
+    ],
+    ids=["quote", "cells", "json"],
+)
+def test_faults_in_later_blocks_keep_their_numbers(tmp_path, monkeypatch, name, content, message):
+    monkeypatch.setattr("analysis.text.BLOCK_BYTES", 40)
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=message):
+        read_table(tmp_path / name, HEADERS, only=True)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['{"id": 7}', '{"id": "007"}', '{"id": true}', '{"id": null, "prompt": "a"}'],
+        ['{"id": 1}', '{"id": true}'],
+        ['{"id": 1}', '{"id": 123456789012345678901234567890123456789012}', '{"id": 1.5}'],
+        ['{"id": 1}', "", '{"ID": 2}'],
+        ['{"id": "a"}', '{"id": 1.50}'],
+    ],
+)
+def test_the_quick_way_through_json_lines_changes_no_value(tmp_path, lines):
+    (path := tmp_path / "v.jsonl").write_text("\n".join(lines))
+    assert read_table(path, HEADERS, only=True).equals(read_table(path, HEADERS))

@@ -195,7 +195,7 @@ def test_caption_files_with_their_photos(save, tmp_path, name, content):
 
 
 def test_a_missing_photo_is_named(save):
-    with pytest.raises(InputError, match="row 2: photos has no photos called “4.jpg”"):
+    with pytest.raises(InputError, match=r"row 2: photos has no photos called “4\.jpg”"):
         read_prompts(save("c.json", COCO), photos=save("photos/9.jpg", "nine").parent)
 
 
