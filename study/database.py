@@ -21,19 +21,23 @@ def prepare() -> None:
     """Create or migrate the database, copying an embedded one first. Refuse one from a newer release."""
     with _alone():
         executor = MigrationExecutor(connection)
-        applied, known = executor.loader.applied_migrations, executor.loader.disk_migrations
-        if unknown := sorted(name for app, name in applied if app == "study" and (app, name) not in known):
-            raise UserError(
-                f"This database was written by a newer release of Diptych (it has the migration {unknown[-1]}). "
-                "Upgrade Diptych to open it. Nothing was changed."
-            )
+        refuse_newer(executor)
         if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
             return
         if connection.vendor == "sqlite":
             connection.cursor().execute("PRAGMA journal_mode=WAL")
-            if applied:
+            if executor.loader.applied_migrations:
                 _copy_embedded()
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def refuse_newer(executor: MigrationExecutor) -> None:
+    applied, known = executor.loader.applied_migrations, executor.loader.disk_migrations
+    if unknown := sorted(name for app, name in applied if app == "study" and (app, name) not in known):
+        raise UserError(
+            f"This database was written by a newer release of Diptych (it has the migration {unknown[-1]}). "
+            "Upgrade Diptych to open it. Nothing was changed."
+        )
 
 
 @contextmanager

@@ -4,7 +4,9 @@ import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import dj_database_url
 from platformdirs import user_data_path
 
 from study.errors import UserError
@@ -30,6 +32,18 @@ def switch(name: str) -> bool:
     if value not in {"true", "false", "1", "0"}:
         raise UserError(f"{name} must be true or false, not “{value}”.")
     return value in {"true", "1"}
+
+
+def database(url: str) -> dict[str, Any]:
+    """Django's settings for the database at `url`. The error leaves the address out, since it holds a password."""
+    with suppress(ValueError):
+        found = dj_database_url.parse(url)
+        if url.startswith(("postgres://", "postgresql://", "sqlite://")) and found["NAME"] not in ("", ":memory:"):
+            return dict(found)
+    raise UserError(
+        "DATABASE_URL must look like postgres://user:password@host/name, with any punctuation in the password "
+        "percent-encoded. Unset it to use SQLite."
+    )
 
 
 def home() -> Path:

@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
-
 from study import environment as env
 from study.errors import UserError
 
@@ -38,9 +36,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 2**20
 
 DATABASES: dict[str, Any] = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "diptych.sqlite3"}}
 if _url := env.text("DATABASE_URL"):
-    if urlsplit(_url).scheme not in {"postgres", "postgresql", "sqlite"}:
-        raise UserError("DATABASE_URL must look like postgres://user:password@host/name. Unset it to use SQLite.")
-    DATABASES["default"] = dj_database_url.parse(_url)
+    DATABASES["default"] = env.database(_url)
 DATABASES["default"]["CONN_MAX_AGE"] = None
 DATABASES["default"]["OPTIONS"] = (
     {
@@ -49,7 +45,16 @@ DATABASES["default"]["OPTIONS"] = (
         "timeout": 60,
     }
     if DATABASES["default"]["ENGINE"].endswith("sqlite3")
-    else {"connect_timeout": 5, "prepare_threshold": 1}  # only study.sql prepares statements
+    else {
+        "connect_timeout": 5,
+        "prepare_threshold": 1,  # only study.sql prepares statements
+        # Each end notices within a minute that the other's machine has vanished. The usual wait is over two hours,
+        # and a worker's open transaction would keep its study locked for all that time.
+        "keepalives_idle": 15,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 45_000,
+        "options": "-c tcp_keepalives_idle=15 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=6",
+    }
 ) | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -62,7 +67,7 @@ STORAGES: dict[str, Any] = {
 }
 if _bucket := env.text("DIPTYCH_S3_BUCKET"):
     STORAGES["default"] = {
-        "BACKEND": "storages.backends.s3.S3Storage",
+        "BACKEND": "study.bucket.Bucket",
         "OPTIONS": {"bucket_name": _bucket, "endpoint_url": env.text("DIPTYCH_S3_ENDPOINT") or None},
     }
 

@@ -8,6 +8,10 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from study.files import whole_file
 
 
+class Unavailable(OSError):
+    """A remote storage is out of reach or refuses us. That is no fault of the file, so the work can be tried again."""
+
+
 class WholeFileStorage(FileSystemStorage):
     """Behaves as S3 does: a file appears whole or not at all, and saving under its name replaces it."""
 

@@ -2,10 +2,11 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
-from study.cli import analysis, demo, generating, prompts, raters, serving, studies
+from study.cli import analysis, demo, doctor, generating, prompts, raters, serving, studies
 from study.cli.shell import explained
 
 DJANGO_COMMANDS = {
@@ -21,13 +22,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-PANELS = {
+PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [demo.demo, studies.init, serving.run],
     "Step by step": [
         *(studies.apply, generating.generate, generating.worker, studies.status),
         *(studies.open_, serving.serve, studies.pause, studies.close),
     ],
     "Results": [generating.score, *analysis.COMMANDS],
+    "Upkeep": [doctor.doctor],
 }
 for panel, commands in PANELS.items():
     for command in commands:

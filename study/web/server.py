@@ -12,12 +12,13 @@ from typing import Any
 from study import processes
 from study.errors import UserError
 
-THREADS = 3
+THREADS = 8
+MOST_WORKERS = 8
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def claim_address(host: str, port: int) -> tuple[str, int]:
-    """Check that we can listen there; port 0 picks a free one. Granian itself would share a port with another server."""
+    """Check that we can listen there; port 0 picks a free one. Granian alone would share a port in use."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         with socket.create_server(address, family=family) as probe:
@@ -27,6 +28,10 @@ def claim_address(host: str, port: int) -> tuple[str, int]:
         raise UserError(
             f"Cannot listen on {host}, port {port}: {reason}. Choose another with --port or --host."
         ) from None
+
+
+def default_workers() -> int:
+    return min(os.cpu_count() or 1, MOST_WORKERS)
 
 
 def serve(host: str, port: int, workers: int | None, when_listening: Callable[[], None]) -> None:
@@ -42,9 +47,10 @@ def serve(host: str, port: int, workers: int | None, when_listening: Callable[[]
         address=host,
         port=port,
         interface=Interfaces.WSGI,
-        workers=workers or min(os.cpu_count() or 1, 8),
+        workers=workers or default_workers(),
         blocking_threads=THREADS,
-        backlog=8192,  # It also caps open connections, and every phone keeps a few.
+        blocking_threads_idle_timeout=10**9,  # A thread that ended would leave its database connection open.
+        backlog=8192,  # It also caps the requests that may wait for a thread.
         websockets=False,
         log_level=LogLevels.error,
         respawn_failed_workers=True,
@@ -57,14 +63,11 @@ def serve(host: str, port: int, workers: int | None, when_listening: Callable[[]
 
 def _application() -> Any:
     """Runs in each web worker. Granian's own loader would put the working folder on the import path."""
-    from django.core.wsgi import get_wsgi_application
-    from django.urls import get_resolver
+    from study.web.gateway import Gateway
 
     if parent := multiprocessing.parent_process():
         processes.exit_with_parent(parent.join)
-    application = get_wsgi_application()
-    get_resolver().url_patterns  # noqa: B018 - import the views now, not during the first rater's request
-    return application
+    return Gateway()
 
 
 def _announce(host: str, port: int, when_listening: Callable[[], None]) -> None:

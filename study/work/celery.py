@@ -11,6 +11,7 @@ from celery import Celery, signals
 from django.conf import settings
 from kombu.exceptions import OperationalError
 
+from generation.devices import best_device
 from study.actions import jobs
 from study.errors import UserError
 from study.models import Worker
@@ -30,6 +31,8 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_channel_error_retry=True,
 )
+if settings.BROKER_URL.startswith("redis"):  # kombu sets no timeouts, and would wait for ever on a vanished server.
+    app.conf.broker_transport_options = {"socket_timeout": 15, "socket_connect_timeout": 5, "socket_keepalive": True}
 
 
 @app.task(name="diptych.work")
@@ -66,7 +69,7 @@ def run_worker() -> None:
 
     signals.worker_ready.connect(start)
     signals.worker_shutting_down.connect(stop)
-    runner.device = _describe_device()
+    runner.device = str(best_device())
     options = ["--pool=solo", "--loglevel=ERROR", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     # The embedded broker keeps every message it ever carried, so each worker has its own and throws it away.
     with tempfile.TemporaryDirectory(prefix="diptych-broker-") as folder:
@@ -77,12 +80,3 @@ def run_worker() -> None:
         finally:
             runner.close()
             jobs.retire(runner.name)
-
-
-def _describe_device() -> str:
-    import torch
-
-    from generation.devices import best_device
-
-    device = best_device()
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type

@@ -14,6 +14,7 @@ from django.db import InterfaceError, OperationalError, close_old_connections
 
 from analysis.errors import InputError
 from generation.contract import Cancelled, GenerationError, ModelUnavailable
+from study import storage
 from study.actions import deck
 from study.actions import jobs as actions
 from study.errors import UserError
@@ -52,6 +53,7 @@ class Runner:
         self._lane = ""
         self._busy = False
         self._turn = threading.Lock()  # A heartbeat must not fall between a claim and `_busy`.
+        actions.retire(self.name, crashed=True)  # A restarted container has the name of the worker that died in it.
 
     def run_batch(self) -> bool:
         """Do one batch, if any is ready, and say whether there was one."""
@@ -66,9 +68,9 @@ class Runner:
         except Cancelled:
             actions.hand_back(self.name)
         except OSError as error:
-            if not _is_disk_full(error):
+            if not (reason := _storage_trouble(error)):
                 raise
-            actions.hand_back(self.name, DISK_FULL, timedelta(seconds=5))
+            actions.hand_back(self.name, reason, timedelta(seconds=5))
         finally:
             self._busy = False
         return True
@@ -96,7 +98,7 @@ class Runner:
         try:
             resolve_name(KINDS[batch[0].kind].handler)(batch, self.bench)
         except Exception as error:
-            if isinstance(error, Cancelled) or _is_outage(error) or _is_disk_full(error):
+            if isinstance(error, Cancelled) or _is_outage(error) or _storage_trouble(error):
                 raise
             self._blame(batch, error)
         else:
@@ -127,8 +129,10 @@ class Runner:
             deck.refresh(job.study)
 
 
-def _is_disk_full(error: Exception) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+def _storage_trouble(error: Exception) -> str:
+    if isinstance(error, storage.Unavailable):
+        return f"{error.strerror}. Work goes on by itself once it can."
+    return DISK_FULL if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
 
 
 def _is_outage(error: Exception) -> bool:
