@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from django.db.models import Case, Count, Value, When
+from django.db.models import Case, Count, QuerySet, Value, When
+from django.db.models.lookups import Exact
 
 from study.models import Job, Output, Review, Study
 
@@ -16,8 +17,12 @@ def withheld(study: Study, image: str = "image") -> Case:
     ]
     if study.rules.safety_check:
         cases += [("in", reviewed, ""), ("unsafe", True, "flagged"), ("unsafe__isnull", True, "unscreened")]
-    whens = [When(**{f"{image}__{test}": value}, then=Value(reason)) for test, value, reason in cases]  # type: ignore[arg-type]
+    whens = [When(**{f"{image}__{test}": value}, then=Value(reason)) for test, value, reason in cases]
     return Case(*whens, default=Value(""))
+
+
+def usable_outputs(study: Study) -> QuerySet[Output]:
+    return Output.objects.filter(Exact(withheld(study), ""), method__study=study)
 
 
 def missing(study: Study) -> dict[str, dict[str, int]]:

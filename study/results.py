@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from django.db import connection
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 import analysis
 from study import availability, database, screening
@@ -83,20 +83,27 @@ def votes_frame(study: Study) -> pl.DataFrame:
 def design(study: Study) -> dict[str, Any]:
     """What analysis.summarise needs besides the votes."""
     names = {pk: (a, b) for pk, a, b in study.comparisons.values_list("id", "a__name", "b__name")}
-    counts = {
-        (pk, status): n for pk, status, n in study.pairs.values_list("comparison", "status").annotate(Count("id"))
-    }
-    identical = {pk: counts.get((pk, Pair.Status.IDENTICAL), 0) for pk in names}
+    shown = study.pairs.filter(comparison__isnull=False).exclude(status=Pair.Status.WITHHELD)
+    identical = Count("id", filter=Q(status=Pair.Status.IDENTICAL))
+    overall = dict.fromkeys(names.values(), (0, 0))
+    by_category: dict[str, dict[tuple[str, str], tuple[int, int]]] = {}
+    for pk, category, same, pairs in shown.values_list("comparison", "prompt__category").annotate(
+        a=identical, b=Count("id")
+    ):
+        overall[names[pk]] = (overall[names[pk]][0] + same, overall[names[pk]][1] + pairs)
+        if category:
+            by_category.setdefault(category, {})[names[pk]] = (same, pairs)
     return {
         "comparisons": list(names.values()),
-        "identical": {names[pk]: (n, n + counts.get((pk, Pair.Status.LIVE), 0)) for pk, n in identical.items()},
+        "identical": overall,
+        "identical_by_category": by_category,
         "live": study.state != Study.State.CLOSED or study.rules.voting.adaptive,
     }
 
 
 def summary(study: Study, votes: pl.DataFrame | None = None) -> "Summary":
     votes = votes_frame(study) if votes is None else votes
-    return analysis.summarise(votes.filter(~pl.col("excluded")), **design(study))
+    return analysis.summarise(votes, **design(study))
 
 
 def results(study: Study, votes: pl.DataFrame | None = None) -> dict[str, Any]:

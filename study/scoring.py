@@ -5,14 +5,14 @@ from statistics import fmean
 from typing import Any
 
 from generation.scorers.tifa_types import accuracy_by_type
-from study.availability import withheld
-from study.models import Metric, Output, Score, Study
+from study.availability import usable_outputs
+from study.models import Metric, Score, Study
 from study.recipes import FID
 
 
 def means(study: Study, scorer: str) -> dict[str, dict[str, Any]]:
     """By method: the mean `value` over its usable outputs that have a score, and how many `images` those are."""
-    outputs = Output.objects.filter(method__study=study).alias(why=withheld(study)).filter(why="")
+    outputs = usable_outputs(study)
     if scorer == FID:
         return {
             metric.method.name: {
@@ -25,9 +25,8 @@ def means(study: Study, scorer: str) -> dict[str, dict[str, Any]]:
     stored = Score.objects.filter(
         prompt__pool=study.pool, variant=study.variant(scorer), image__in=outputs.values("image")
     )
-    scores = {
-        (prompt, image): rest for prompt, image, *rest in stored.values_list("prompt", "image", "value", "details")
-    }
+    rows = stored.values_list("prompt", "image", "value", "details")
+    scores = {(prompt, image): (value, details) for prompt, image, value, details in rows}
     by_method = defaultdict(list)
     for name, prompt, image in outputs.order_by("method__position").values_list("method__name", "prompt", "image"):
         if found := scores.get((prompt, image)):

@@ -3,7 +3,7 @@
 import random
 import re
 
-from study.availability import withheld
+from study.availability import usable_outputs
 from study.hashing import look_of
 from study.models import Image, Output, Pair, Study
 
@@ -20,7 +20,6 @@ def new_check(study: Study, prompt: int, good: Image, bad: Image, *, supplied: b
         supplied=supplied,
         status=Pair.Status.WITHHELD,  # until `update` has seen that both images can be shown
         look=look_of(prompt, good.pixels, bad.pixels),
-        order=random.getrandbits(31),
     )
 
 
@@ -30,7 +29,7 @@ def update(study: Study, rendered: set[int]) -> None:
     if not rules:
         return
     compared = {method for both in study.comparisons.values_list("a", "b") for method in both}
-    usable = Output.objects.filter(method__in=compared).alias(why=withheld(study)).filter(why="")
+    usable = usable_outputs(study).filter(method__in=compared)
     stock = study.pairs.filter(comparison=None)
     if rules.pairs:
         withdrawn = study.reviews.filter(withdrawn=True).values("image")

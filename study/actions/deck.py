@@ -13,7 +13,7 @@ from study.actions import checks, counts, freezing
 from study.actions.images import chunks
 from study.availability import withheld
 from study.hashing import look_of
-from study.models import Image, Output, Pair, Study, Trial
+from study.models import Comparison, Image, Output, Pair, Study, Trial
 from study.progress import Progress, in_parallel, silent
 
 LIVE, IDENTICAL, WITHHELD = Pair.Status.LIVE, Pair.Status.IDENTICAL, Pair.Status.WITHHELD
@@ -23,6 +23,9 @@ class Shown(NamedTuple):
     image: int
     pixels: str
     withheld: str
+
+
+Outputs = dict[tuple[int, int], Shown]  # by method id and prompt id
 
 
 def build(study: Study, progress: Progress = silent, prompts: Collection[int] | None = None) -> None:
@@ -38,7 +41,8 @@ def build(study: Study, progress: Progress = silent, prompts: Collection[int] | 
         outputs = {
             key: shown for key, shown in _outputs(study, prompts).items() if shown.withheld or shown.image in rendered
         }
-        _update_pairs(study, outputs, prompts)
+        for comparison in study.comparisons.all():
+            _update_pairs(comparison, outputs, prompts)
         checks.update(study, rendered if prompts is None else set())
         withdrawn = Trial.objects.filter(rater__study=study, choice="", pair__status=WITHHELD)
         counts.set_held(withdrawn, False)
@@ -66,7 +70,7 @@ def discard(study: Study, pairs: QuerySet[Pair]) -> None:
         raise freezing.refusal(study, "the pairs that were voted on cannot change") from None
 
 
-def _outputs(study: Study, prompts: Collection[int] | None) -> dict[tuple[int, int], Shown]:
+def _outputs(study: Study, prompts: Collection[int] | None) -> Outputs:
     compared = {method for both in study.comparisons.values_list("a", "b") for method in both}
     outputs = Output.objects.filter(method__in=compared, **_only(prompts))
     rows = outputs.values_list("method", "prompt", "image", "image__pixels", withheld(study))
@@ -88,34 +92,19 @@ def _render(study: Study, prompts: Collection[int] | None, reuse: bool, progress
     return wanted | done
 
 
-def _update_pairs(study: Study, outputs: dict[tuple[int, int], Shown], prompts: Collection[int] | None) -> None:
-    prompt_ids = sorted({prompt for _, prompt in outputs})
-    for comparison in study.comparisons.all():
-        stored = comparison.pairs.filter(**_only(prompts)).values_list("prompt", "id", "image_a", "image_b", "status")
-        existing = {prompt: rest for prompt, *rest in stored}
-        new, stale = [], []
-        for prompt in prompt_ids:
-            a, b = outputs.get((comparison.a_id, prompt)), outputs.get((comparison.b_id, prompt))
-            if a is None or b is None:
-                continue
-            status = WITHHELD if a.withheld or b.withheld else IDENTICAL if a.pixels == b.pixels else LIVE
-            pk, image_a, image_b, old_status = existing.pop(prompt, (None, None, None, None))
-            if (image_a, image_b) != (a.image, b.image):
-                stale += [pk] if pk else []
-                new.append(
-                    Pair(
-                        study=study,
-                        comparison=comparison,
-                        prompt_id=prompt,
-                        image_a_id=a.image,
-                        image_b_id=b.image,
-                        status=status,
-                        look=look_of(prompt, a.pixels, b.pixels),
-                        order=random.getrandbits(31),
-                    )
-                )
-            elif status != old_status:
-                Pair.objects.filter(id=pk).update(status=status)
-        for chunk in chunks(stale + [pk for pk, *_ in existing.values()]):
-            discard(study, Pair.objects.filter(id__in=chunk))
-        Pair.objects.bulk_create(new, batch_size=2000)
+def _update_pairs(comparison: Comparison, outputs: Outputs, prompts: Collection[int] | None) -> None:
+    rows = comparison.pairs.filter(**_only(prompts)).values_list("id", "prompt", "image_a", "image_b", "status")
+    stale = {(prompt, image_a, image_b): (pk, status) for pk, prompt, image_a, image_b, status in rows}
+    new = []
+    for (method, prompt), a in outputs.items():
+        if method != comparison.a_id or (b := outputs.get((comparison.b_id, prompt))) is None:
+            continue
+        status = WITHHELD if a.withheld or b.withheld else IDENTICAL if a.pixels == b.pixels else LIVE
+        if (stored := stale.pop((prompt, a.image, b.image), None)) is None:
+            shown = {"image_a_id": a.image, "image_b_id": b.image, "look": look_of(prompt, a.pixels, b.pixels)}
+            new.append(Pair(study=comparison.study, comparison=comparison, prompt_id=prompt, status=status, **shown))
+        elif stored[1] != status:
+            Pair.objects.filter(id=stored[0]).update(status=status)
+    for chunk in chunks([pk for pk, _ in stale.values()]):
+        discard(comparison.study, Pair.objects.filter(id__in=chunk))
+    Pair.objects.bulk_create(new, batch_size=2000)

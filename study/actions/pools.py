@@ -31,7 +31,9 @@ class Imported:
 
 def rows_of(prompts: QuerySet[Prompt]) -> list[PromptRow]:
     return [
-        PromptRow(p.key, p.text, p.category, p.questions, p.overrides, p.reference and images.source_of(p.reference))
+        PromptRow(
+            p.key, p.text, p.category, p.questions, p.overrides, images.source_of(p.reference) if p.reference else None
+        )
         for p in prompts.select_related("reference")
     ]
 

@@ -55,8 +55,12 @@ def apply_file(file: Path) -> "Study":
     with progress_bars() as progress:
         applied = applying.apply(spec, progress)
     study = applied.study
-    sizes = [(study.pool.prompts, "prompt"), (study.methods, "method"), (study.comparisons, "comparison")]
-    listed = ", ".join(count(rows.count(), noun) for rows, noun in sizes)
+    sizes = {
+        "prompt": study.pool.prompts.count(),
+        "method": study.methods.count(),
+        "comparison": study.comparisons.count(),
+    }
+    listed = ", ".join(count(number, noun) for noun, number in sizes.items())
     out.print(f"{'Created' if applied.created else 'Applied'} the study “{study}”: {listed}.")
     for name, matching in applied.matchings.items():
         out.print(f"  {name}: images for {count(len(matching.matched), 'prompt')}")

@@ -18,6 +18,10 @@ def new_pseudonym() -> str:
     return f"r{secrets.token_hex(6)}"
 
 
+def new_order() -> int:
+    return secrets.randbits(31)
+
+
 class Pair(models.Model):
     """Two images for a prompt. Without a comparison it is an attention check, whose right answer is image a."""
 
@@ -35,7 +39,7 @@ class Pair(models.Model):
     supplied = models.BooleanField(default=False, help_text="An attention check that the researcher gave.")
     look = models.BigIntegerField(help_text="Equal for pairs that look the same to a rater, in any comparison.")
     dealt = models.IntegerField(default=0, help_text="Its votes, and its trials that raters still hold.")
-    order = models.IntegerField(help_text="A random place among the pairs that were dealt equally often.")
+    order = models.IntegerField(default=new_order, help_text="Its place among the pairs dealt equally often.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["comparison", "prompt"], name="one_pair_per_prompt")]

@@ -38,7 +38,7 @@ def panel_id(request: HttpRequest, study: Study) -> str | None:
     """The id in a panel's link. A placeholder that the panel did not fill in, such as {{%PID%}}, is none."""
     if not study.rules.panel:
         return None
-    given = {name.lower(): value.strip() for name, value in request.GET.items()}
+    given = {name.lower(): str(value).strip() for name, value in request.GET.items()}
     found = given.get(study.rules.panel.parameter.lower(), "")
     return found if re.fullmatch(r"[\w.@+=-]{1,100}", found) else None
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
-
 from generation import registry
 from generation.contract import GenerationError
 from generation.scorers.catalog import LOWER_IS_BETTER
 from study import recipes
 from study.actions import candidates, images, planning, pools, scores
 from study.actions.jobs import committing
-from study.availability import withheld
-from study.models import Draw, Image, Job, Method, Output, Prompt, Score, Study
+from study.availability import usable_outputs, withheld
+from study.models import Draw, Image, Job, Method, Prompt, Score, Study
 from study.work.bench import Bench, as_contract
 
 SAVE_EVERY = 16
@@ -51,7 +49,12 @@ def select(jobs: list[Job], bench: Bench) -> None:
 def score(jobs: list[Job], bench: Bench) -> None:
     study = jobs[0].study
     assert study
-    outputs = _usable(study).filter(prompt__in=[job.prompt for job in jobs]).order_by("prompt")
+    outputs = (
+        usable_outputs(study)
+        .select_related("prompt", "image")
+        .filter(prompt__in=[job.prompt for job in jobs])
+        .order_by("prompt")
+    )
     _scores(jobs, [(output.prompt, output.image) for output in outputs], bench)
 
 
@@ -59,16 +62,13 @@ def fid(jobs: list[Job], bench: Bench) -> None:
     """A method's outputs against the photos of the same prompts."""
     for job in jobs:
         assert job.study and job.method
-        outputs = _usable(job.study).filter(method=job.method, prompt__reference__isnull=False).order_by("prompt")
-        made = (images.picture_of(output.image) for output in outputs)
+        outputs = (
+            usable_outputs(job.study).filter(method=job.method, prompt__reference__isnull=False).order_by("prompt")
+        )
+        made = (images.picture_of(output.image) for output in outputs.select_related("image"))
         photos = Image.objects.filter(id__in=outputs.values("prompt__reference")).order_by("id")
         scored = bench.judge.fid(job.study.scorer_settings(recipes.FID), made, map(images.picture_of, photos))
         scores.store_metric(job.method, recipes.FID, scored)
-
-
-def _usable(study: Study) -> QuerySet[Output]:
-    outputs = Output.objects.filter(method__study=study).select_related("prompt", "image")
-    return outputs.alias(why=withheld(study)).filter(why="")
 
 
 def _field(study: Study, job: Job) -> list[Draw]:

@@ -60,6 +60,9 @@ class Visitor:
         self._read(self.client.post(self.url + query, hidden | fields, **self.follow))
         return self
 
+    def withdraw(self):
+        return self.join("withdraw")  # The same steps: open a page and submit its form.
+
     @property
     def trial(self):
         """The ticket of the pair on the page, or None on any other page."""

@@ -4,7 +4,7 @@
 class Outbox {
   #prefix;
   #waiting = new Map();
-  #answered = new Set();
+  #choices = new Map();
 
   constructor(address, whenAnotherTabAnswers) {
     this.#prefix = `${address} `;
@@ -27,8 +27,9 @@ class Outbox {
     return this.#waiting.values().next().value;
   }
 
-  hasAnswered(trial) {
-    return this.#answered.has(trial);
+  // What this browser answered to a trial, whether or not that has been sent.
+  choiceFor(trial) {
+    return this.#choices.get(trial);
   }
 
   add(answer) {
@@ -44,7 +45,7 @@ class Outbox {
 
   #keep(answer) {
     this.#waiting.set(answer.trial, answer);
-    this.#answered.add(answer.trial);
+    this.#choices.set(answer.trial, answer.choice);
   }
 
   // Browsers may forbid storage. The page then still retries for as long as it is open.

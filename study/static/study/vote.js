@@ -7,8 +7,9 @@ addEventListener("DOMContentLoaded", () => {
   const PRELOADED = 4;
   const REFILL_AT = 2;
   const REFRESH_MS = 60_000; // Asking again renews our hold, and drops pairs that the researcher has withdrawn.
-  const DOUBLE_CLICK_MS = 250;
+  const DOUBLE_CLICK_MS = 350;
   const SIDES = ["left", "right"];
+  const VOTES = [...SIDES, "tie", "both_bad"];
   const KEYS = { arrowleft: "left", arrowright: "right", e: "tie", b: "both_bad", s: "skip" };
 
   const element = (id) => document.getElementById(id);
@@ -23,7 +24,7 @@ addEventListener("DOMContentLoaded", () => {
   const reported = new Set();
   let hand = JSON.parse(element("hand").textContent);
   let handAt = -Infinity;
-  let done = hand.done;
+  let handIsCurrent = false; // Nothing has been answered since it was dealt, so asking again would bring no more.
   let current; // The card that is up, or on its way.
   let shownAt = null;
   let brokenInARow = 0;
@@ -31,7 +32,7 @@ addEventListener("DOMContentLoaded", () => {
   let retryNow = () => {};
 
   const upcoming = () =>
-    hand.cards.filter((card) => !outbox.hasAnswered(card.trial) && !SIDES.some((side) => reported.has(card[side])));
+    hand.cards.filter((card) => !outbox.choiceFor(card.trial) && !SIDES.some((side) => reported.has(card[side])));
 
   // Showing pairs
 
@@ -58,6 +59,7 @@ addEventListener("DOMContentLoaded", () => {
 
   function advance() {
     const cards = upcoming();
+    const done = hand.done + hand.cards.filter((card) => VOTES.includes(outbox.choiceFor(card.trial))).length;
     element("progress").max = hand.total;
     element("progress").value = done;
     element("count").textContent = `${Math.min(done + 1, hand.total)} of ${hand.total}`;
@@ -112,8 +114,6 @@ addEventListener("DOMContentLoaded", () => {
     if (choice.startsWith("report_")) {
       reported.add(current[choice.slice("report_".length)]);
       say("Reported. You will not see that image again.");
-    } else if (choice !== "skip" && choice !== "broken") {
-      done++;
     }
     advance();
   }
@@ -135,12 +135,12 @@ addEventListener("DOMContentLoaded", () => {
     if (!target) return;
     event.preventDefault();
     if (target.matches(".zoom")) return enlarge(target.closest(".side").dataset.side);
-    if (event.detail > 1 || (event.detail && performance.now() - clickedAt < DOUBLE_CLICK_MS)) return;
+    if (!event.detail) return choose(target.value); // Enter or Space
+    if (performance.now() - clickedAt < DOUBLE_CLICK_MS || (event.pointerType === "mouse" && event.detail > 1)) return;
     choose(target.value);
-    if (!event.detail) return;
     clickedAt = performance.now();
     sleep(0).then(() => setEnabled(false)); // After the next pair has gone up.
-    sleep(DOUBLE_CLICK_MS).then(() => setEnabled(shownAt !== null));
+    sleep(DOUBLE_CLICK_MS + 1).then(() => setEnabled(shownAt !== null));
   });
 
   addEventListener("keydown", (event) => {
@@ -180,11 +180,10 @@ addEventListener("DOMContentLoaded", () => {
     if (outcome === "paused") throw new Error(outcome);
     if (!outcome) throw new Error("not acknowledged");
     outbox.settle(waiting);
-    if (outcome !== "stored" || !SIDES.includes(waiting.choice)) handAt = -Infinity;
+    if (outcome !== "stored" || !VOTES.includes(waiting.choice)) handAt = -Infinity;
     handIsCurrent = false;
   }
 
-  let handIsCurrent = false;
   async function refill() {
     const reply = await (await request(ballot.dataset.hand, {})).json();
     if (!reply.cards && !reply.outcome) throw new Error("not a hand");
@@ -197,7 +196,6 @@ addEventListener("DOMContentLoaded", () => {
     handIsCurrent = true;
     if (!reply.cards) return;
     hand = reply;
-    if (!outbox.size) done = hand.done;
     advance();
   }
 
