@@ -1,6 +1,8 @@
 """The WSGI application that each web process runs: Django, kept from waiting on a poor connection."""
 
+import gc
 import io
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -18,8 +20,13 @@ class Gateway:
         self._django = get_wsgi_application()
         self._readers = ThreadPoolExecutor(64)
         get_resolver().url_patterns  # noqa: B018 - import the views now, not during the first rater's request
+        self._thread = threading.local()
+        gc.freeze()  # Collections then skip all that was imported, and take a millisecond instead of fifty.
 
     def __call__(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
+        if not hasattr(self._thread, "has_served"):
+            self._thread.has_served = True
+            gc.collect()  # Granian ends idle threads, and only a collection closes their database connections.
         length = int(environ.get("CONTENT_LENGTH") or 0)
         if 0 < length <= MAX_FORM_BYTES:
             body = self._read(environ["wsgi.input"], length)

@@ -49,7 +49,6 @@ def serve(host: str, port: int, workers: int | None, when_listening: Callable[[]
         interface=Interfaces.WSGI,
         workers=workers or default_workers(),
         blocking_threads=THREADS,
-        blocking_threads_idle_timeout=10**9,  # A thread that ended would leave its database connection open.
         backlog=8192,  # It also caps the requests that may wait for a thread.
         websockets=False,
         log_level=LogLevels.error,
