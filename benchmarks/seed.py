@@ -1,0 +1,183 @@
+"""A large study of simulated votes, written straight into the database. Call it once Django is set up.
+
+python -m benchmarks.seed --prompts 10000 --methods 10 --votes 1000000    # into DIPTYCH_HOME or DATABASE_URL
+"""
+
+import argparse
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from study.models import Study
+
+CATEGORIES = 13
+FORTNIGHT_MS = 14 * 24 * 3600 * 1000
+
+
+def seed(
+    prompts: int = 10_000,
+    methods: int = 10,
+    votes: int = 1_000_000,
+    *,
+    slug: str = "large",
+    votes_per_rater: int = 100,
+    image_side: int = 0,
+    **rules: Any,
+) -> "Study":
+    """An open study in which m0 meets each other method, and wins more often the higher the other's number.
+
+    Images are rows without files, unless `image_side` asks for files and renditions of that size. Further keywords
+    are study.rules.Rules.
+    """
+    from django.db import transaction
+    from django.utils import timezone
+
+    from study.actions import deck, studies
+    from study.actions import methods as method_actions
+    from study.models import Pool, Study
+    from study.rules import Rules
+
+    with transaction.atomic():
+        pool = Pool.objects.create(name=f"{slug}-prompts", source="Simulated")
+        study = studies.create_study(slug, pool, Rules(simulated=True, **rules))
+        for number in range(methods):
+            method_actions.save_method(study, f"m{number}", "import", {})
+        method_actions.set_comparisons(study, [("m0", f"m{number}") for number in range(1, methods)])
+        _pairs(study, _outputs(study, _prompts(study, prompts), image_side))
+        _votes(study, votes, votes_per_rater)
+        size = study.pairs.count()
+        Study.objects.filter(pk=study.pk).update(
+            state="open", opened_at=timezone.now(), canvas=[image_side or 512] * 2, deck_size=size
+        )
+    if image_side:
+        Study.objects.filter(pk=study.pk).update(canvas=None)
+        deck.build(study)
+    study.refresh_from_db()
+    return study
+
+
+def _insert(table: str, columns: str, rows: Iterable[Sequence[Any]]) -> None:
+    from django.db import connection
+
+    names = ", ".join(f'"{name}"' for name in columns.split())
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY study_{table} ({names}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+            cursor.execute(f"ANALYZE study_{table}")
+        else:
+            cursor.executemany(
+                f"INSERT INTO study_{table} ({names}) VALUES ({', '.join(['%s'] * len(columns.split()))})", rows
+            )
+
+
+def _prompts(study: "Study", count: int) -> list[int]:
+    text = "a simulated scene, number {}, with a red cube beside a blue ball on a wooden table"
+    rows = ((study.pool_id, f"p{n}", n, text.format(n), f"c{n % CATEGORIES}", "[]", "", "{}") for n in range(count))
+    _insert("prompt", "pool_id key position text category questions questions_by overrides", rows)
+    return list(study.pool.prompts.values_list("id", flat=True))
+
+
+def _outputs(study: "Study", prompts: list[int], side: int) -> dict[tuple[int, int], tuple[int, str]]:
+    """The image id and pixel hash for each (method id, prompt id)."""
+    from study.actions import candidates, images
+    from study.hashing import digest
+    from study.models import Image
+    from study.progress import in_parallel, silent
+
+    slots = [(method, prompt) for method in study.methods.values_list("id", flat=True) for prompt in prompts]
+    if side:
+        made = in_parallel("", lambda n: images.write_picture(_picture(n, side)), range(len(slots)), silent)
+    else:
+        shape = {"extension": "png", "width": 512, "height": 512, "size": 400_000, "blank": False}
+        made = [Image(sha256=name, pixels=name, **shape) for name in (digest(study.slug, slot) for slot in slots)]
+    ids = images.register(made)
+    stored = candidates.register({digest("import", name): (pk, {"kind": "import"}) for name, pk in ids.items()})
+    held = {slot: stored[digest("import", image.sha256)] for slot, image in zip(slots, made, strict=True)}
+    _insert("draw", "method_id prompt_id index candidate_id", ((*slot, 0, s.candidate) for slot, s in held.items()))
+    columns = "method_id prompt_id candidate_id image_id selection"
+    _insert("output", columns, ((*slot, *s, "{}") for slot, s in held.items()))
+    return {slot: (ids[image.sha256], image.pixels) for slot, image in zip(slots, made, strict=True)}
+
+
+def _picture(number: int, side: int) -> Any:
+    """Smooth noise, which compresses about as well as a generated picture."""
+    from PIL import Image
+
+    noise = np.random.default_rng(number).integers(0, 256, (max(2, side // 16),) * 2 + (3,), np.uint8)
+    return Image.fromarray(noise).resize((side, side), Image.Resampling.BICUBIC)
+
+
+def _pairs(study: "Study", outputs: dict[tuple[int, int], tuple[int, str]]) -> None:
+    from study.hashing import look_of
+
+    prompts = sorted({prompt for _, prompt in outputs})
+    orders = iter(np.random.default_rng(0).integers(0, 2**31, len(outputs)).tolist())
+    rows = []
+    for comparison, a, b in study.comparisons.values_list("id", "a", "b"):
+        for prompt in prompts:
+            (image_a, pixels_a), (image_b, pixels_b) = outputs[a, prompt], outputs[b, prompt]
+            look = look_of(prompt, pixels_a, pixels_b)
+            rows.append((study.pk, comparison, prompt, image_a, image_b, "live", False, look, 0, next(orders)))
+    _insert("pair", "study_id comparison_id prompt_id image_a_id image_b_id status supplied look dealt order", rows)
+
+
+def _votes(study: "Study", count: int, per_rater: int) -> None:
+    """Raters take consecutive runs of one shuffled deck, so nobody sees a pair twice and pairs are dealt evenly."""
+    from django.db.models import Count, OuterRef, Subquery, Sum
+    from django.utils import timezone
+
+    from study.models import Pair, Rater, Trial
+    from study.models.voting import now_ms
+
+    chance = np.random.default_rng(1)
+    deck = chance.permutation(np.array(study.pairs.order_by("id").values_list("id", "look", "comparison__position")))
+    per_rater = min(per_rater, len(deck))
+    consent, now = study.consents.latest(), timezone.now()
+    new = [Rater(study=study, consent=consent, finished_at=now) for _ in range(-(-count // per_rater))]
+    raters = np.array([rater.pk for rater in Rater.objects.bulk_create(new, batch_size=1000)], dtype=np.int64)
+    number = np.arange(count)
+    pair, look, rival = deck[number % len(deck)].T
+    lead = 0.15 * (rival + 1) + chance.normal(0, 0.3, len(raters))[number // per_rater]
+    a_wins, flipped = chance.random(count) < 1 / (1 + np.exp(-lead)), chance.random(count) < 0.5
+    columns = {
+        "rater_id": raters[number // per_rater],
+        "pair_id": pair,
+        "ticket": number,
+        "look": look,
+        "position": number % per_rater,
+        "flipped": flipped,
+        "held": np.ones(count, bool),
+        "choice": np.where(a_wins == flipped, "right", "left"),
+        "answered_at": now_ms() - FORTNIGHT_MS + number * FORTNIGHT_MS // max(count, 1),
+        "response_ms": chance.lognormal(8, 0.5, count).astype(int),
+    }
+    for start in range(0, count, 100_000):
+        piece = (column[start : start + 100_000].tolist() for column in columns.values())
+        _insert("trial", " ".join(columns), zip(*piece, strict=True))
+    dealt = Trial.objects.filter(pair=OuterRef("pk")).values("pair").annotate(n=Count("id")).values("n")
+    study.pairs.filter(id__in=Trial.objects.values("pair")).update(dealt=Subquery(dealt))
+    total = Pair.objects.filter(comparison=OuterRef("pk")).values("comparison").annotate(n=Sum("dealt")).values("n")
+    study.comparisons.update(dealt=Subquery(total))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Write a large study of simulated votes into the database.")
+    sizes = {"prompts": 10_000, "methods": 10, "votes": 1_000_000, "votes-per-rater": 100, "image-side": 0}
+    for name, default in sizes.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--slug", default="large")
+    arguments = parser.parse_args()
+    os.environ["DJANGO_SETTINGS_MODULE"] = "study.settings"
+    from study.cli.shell import connect
+
+    connect()
+    seed(**vars(arguments))
+
+
+if __name__ == "__main__":
+    main()
