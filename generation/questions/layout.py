@@ -103,6 +103,7 @@ def cut_short(model: str, tokens: int) -> GenerationError:
 def parse(reply: str) -> list[JSON]:
     """The well-formed questions in a reply, in lower case as TIFA's models answer."""
     reply = re.sub(r"[*`]", "", reply.rpartition("</think>")[2])
+    reply = "".join(c if c.isprintable() or c == "\n" else " " for c in reply)
     # A model may repeat our description first. Past another one, it is inventing prompts of its own.
     reply = next((part for part in reply.split(LEAD) if LABEL.search(part)), "")
     labels = list(LABEL.finditer(reply))

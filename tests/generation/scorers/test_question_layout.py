@@ -37,6 +37,7 @@ QUESTIONS = [
     [
         REPLY,
         REPLY.upper(),
+        REPLY.replace(" ", "\N{NO-BREAK SPACE}").replace("?", "?\0"),
         REPLY.replace("\n", " "),
         REPLY.replace("\n", "\r\n\r\n"),
         REPLY.replace("Q:", "- **Question:**").replace("A:", "- **Answer:**").replace("Choices", "- Choices"),
