@@ -1,12 +1,13 @@
 """Reading and writing the study file."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import tomlkit
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from study import recipes
 from study.errors import UserError
@@ -14,11 +15,16 @@ from study.rules import Rules, lower_keys
 from study.validation import validated
 
 MAX_BYTES = 2**20
-SLUG = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"
+
+
+def check_slug(slug: str) -> str:
+    if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{0,59}", slug):
+        raise UserError(f"A slug is up to 60 letters, digits, hyphens and underscores, which “{slug}” is not.")
+    return slug
 
 
 class _Layout(Rules):
-    slug: str = Field(pattern=SLUG)
+    slug: Annotated[str, AfterValidator(check_slug)]
     prompts: str = Field(min_length=1)
     prompt_column: str | None = None
     questions: str | None = None
@@ -74,6 +80,7 @@ def parse(text: str, folder: Path) -> StudyFile:
     except tomllib.TOMLDecodeError as error:
         hint = " Write paths with / or in 'single quotes'." if "\\" in str(error) or "hex" in str(error) else ""
         raise UserError(f"This is not valid TOML: {error}.{hint}") from None
+    _refuse_strays(table)
     layout = validated(_Layout, table)
     rules = Rules.model_validate(
         layout.model_dump(include=set(Rules.model_fields))
@@ -97,6 +104,17 @@ def dumps(
     tables = {name: {"kind": spec.kind} | spec.settings for name, spec in methods.items()}
     document = {"slug": slug, "prompts": pool, "compare": compare, "methods": tables} | rules.model_dump()
     return tomlkit.dumps(_without_none(document))
+
+
+def _refuse_strays(table: dict[str, Any], section: str = "") -> None:
+    """In TOML, a key that is added at the end of a file belongs to the last section, which surprises people."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            _refuse_strays(value, f"{section}.{key}".lstrip("."))
+        elif section and key in ("compare", "prompts", "question", "safety_check", "simulated", "title"):
+            raise UserError(
+                f"“{key}” is under [{section}], where it does not belong. Move it above the first [section]."
+            )
 
 
 def _method(name: str, table: dict[str, Any]) -> MethodSpec:

@@ -1,7 +1,5 @@
 """Creating, changing, copying and deleting studies."""
 
-import re
-
 from django.core.files.storage import default_storage
 from django.db import transaction
 
@@ -10,7 +8,7 @@ from study.actions import deck, freezing, images, methods
 from study.errors import UserError
 from study.models import Consent, Draw, Method, Metric, Output, Pool, Study, Trial
 from study.rules import Rules
-from study.studyfile import SLUG
+from study.studyfile import check_slug
 
 FROZEN_RULES = ("question", "checks", "image_size", "safety_check", "simulated")
 FROZEN_VOTING = ("allow_ties", "allow_both_bad", "adaptive")
@@ -18,9 +16,7 @@ FROZEN_VOTING = ("allow_ties", "allow_both_bad", "adaptive")
 
 @transaction.atomic
 def create_study(slug: str, pool: Pool, rules: Rules) -> Study:
-    if not re.fullmatch(SLUG, slug):
-        raise UserError(f"A slug is up to 60 letters, digits, hyphens and underscores, which “{slug}” is not.")
-    if Study.objects.filter(slug=slug).exists():
+    if Study.objects.filter(slug=check_slug(slug)).exists():
         raise UserError(f"There is already a study with the slug “{slug}”.")
     study = Study.objects.create(slug=slug, pool=pool, config=recipes.config_of(rules))
     update_study(study, pool, rules)

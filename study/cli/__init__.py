@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from study.cli import analysis, demo, doctor, generating, prompts, raters, serving, studies
+from study.cli import analysis, datasets, demo, doctor, generating, prompts, raters, serving, studies
 from study.cli.shell import explained
 
 DJANGO_COMMANDS = {
@@ -28,8 +28,8 @@ PANELS: dict[str, list[Callable[..., None]]] = {
         *(studies.apply, generating.generate, generating.worker, studies.status),
         *(studies.open_, serving.serve, studies.pause, studies.close),
     ],
-    "Results": [generating.score, *analysis.COMMANDS],
-    "Upkeep": [doctor.doctor],
+    "Results": [generating.score, *analysis.COMMANDS, datasets.export],
+    "Upkeep": [datasets.backup, datasets.restore, doctor.doctor],
 }
 for panel, commands in PANELS.items():
     for command in commands:
@@ -47,7 +47,7 @@ def main() -> None:
 
             from study.cli.shell import connect
 
-            if sys.argv[1] in {"changepassword", "createsuperuser", "migrate"}:
+            if sys.argv[1] not in {"check", "makemigrations", "showmigrations"}:
                 connect()
             execute_from_command_line()
         else:
