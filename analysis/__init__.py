@@ -7,19 +7,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from analysis.errors import InputError
-    from analysis.ranking import rank
-    from analysis.summary import Summary, decided, summarise
+    from analysis.errors import InputError as InputError
+    from analysis.exhibits import write_exhibits as write_exhibits
+    from analysis.findings import Findings as Findings
+    from analysis.findings import examine as examine
+    from analysis.planning import Design as Design
+    from analysis.planning import plan as plan
+    from analysis.ranking import rank as rank
+    from analysis.raters import agreement as agreement
+    from analysis.raters import describe_raters as describe_raters
+    from analysis.raters import influence as influence
+    from analysis.scores import best_of_n as best_of_n
+    from analysis.scores import score_means as score_means
+    from analysis.scores import scorer_agreement as scorer_agreement
+    from analysis.simulation import Population as Population
+    from analysis.summary import Summary as Summary
+    from analysis.summary import decided as decided
+    from analysis.summary import summarise as summarise
+    from analysis.votefiles import read_votes as read_votes
 
-__all__ = ["InputError", "Summary", "decided", "rank", "summarise"]
-
-_HOMES = {
-    "InputError": "errors",
-    "Summary": "summary",
-    "decided": "summary",
-    "rank": "ranking",
-    "summarise": "summary",
+_NAMES = {
+    "errors": ["InputError"],
+    "exhibits": ["write_exhibits"],
+    "findings": ["Findings", "examine"],
+    "planning": ["Design", "plan"],
+    "ranking": ["rank"],
+    "raters": ["agreement", "describe_raters", "influence"],
+    "scores": ["best_of_n", "score_means", "scorer_agreement"],
+    "simulation": ["Population"],
+    "summary": ["Summary", "decided", "summarise"],
+    "votefiles": ["read_votes"],
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 """How many raters and votes a study needs, found by simulating it and running the real test."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class Design:
     alpha: float = 0.05
     tie_share: float = 0.0
     live: bool = False
-    population: Population = Population()
+    population: Population = field(default_factory=Population)
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -44,7 +44,7 @@ class Design:
             "The share of ties must be at least 0 and below 1.": 0 <= self.tie_share < 1,
             "A study needs at least one comparison.": self.comparisons >= 1,
             "A study needs at least two prompts.": self.prompts >= 2,
-            "Votes per rater must lie between 1 and the number of pairs (prompts × comparisons), and be at most 10,000.": (
+            "Votes per rater must lie between 1 and prompts × comparisons, and be at most 10,000.": (
                 1 <= self.votes_per_rater <= min(self.prompts * self.comparisons, 10_000)
             ),
             "Standard deviations must lie between 0 and 5.": all(

@@ -60,7 +60,9 @@ def best_of_n(
     `candidates` has `method`, `prompt`, `candidate`, `scorer` and `score`. The mean is exact over all subsets: the
     candidate with `i` of `N` ranked at or below it is picked with probability `(C(i, n) - C(i - 1, n))/C(N, n)`, and
     equal scores share their chances. A prompt with fewer than `n` candidates uses them all. A scorer counts a prompt
-    only where it scored every candidate. The result has `method`, `scorer`, `n`, `prompts`, `mean`, `low`, `high`, `own`.
+    only where it scored every candidate.
+
+    The result has `method`, `scorer`, `n`, `prompts`, `mean`, `low`, `high` and `own`.
     """
     keys = ["method", "prompt"]
     frame = _scores(candidates, (*keys, "candidate", "scorer"))

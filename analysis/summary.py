@@ -82,6 +82,10 @@ def summarise(
     given = encode(votes)
     kept = given.counted()
     rankings = rank(kept, live=live, alpha=alpha)
+    results = compare(kept, comparisons, identical, identical_by_category, alpha=alpha, live=live)
+    notes = _notes(given, kept, rankings)
+    if rankings and any(each.identical_share for each in results):
+        notes.append("The ranking rests on votes alone: unlike the overall rates, it leaves identical pairs out.")
     return Summary(
         votes=len(kept),
         raters=kept.rater.distinct() or (None if len(kept) else 0),
@@ -89,9 +93,9 @@ def summarise(
         excluded_votes=int(given.excluded.sum()),
         alpha=alpha,
         live=live,
-        comparisons=compare(kept, comparisons, identical, identical_by_category, alpha=alpha, live=live),
+        comparisons=results,
         rankings=rankings,
-        notes=_notes(given, kept, rankings),
+        notes=notes,
     )
 
 

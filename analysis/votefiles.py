@@ -22,6 +22,7 @@ NAMES = {
     "excluded": ("excluded",),
     "comparison_a": ("comparison_a",),
     "live": ("live",),
+    "simulated": ("simulated",),
 }
 WORDS = {
     "left": ("left", "model_a", "model a", "a"),
@@ -39,6 +40,7 @@ class VoteFile:
     votes: pl.DataFrame
     comparisons: list[Pair]
     live: bool
+    simulated: bool
     notes: list[str]
 
 
@@ -49,7 +51,7 @@ def read_votes(path: Path | str, columns: Mapping[str, str] | None = None) -> Vo
     if unknown := [name for name in wanted if name not in NAMES]:
         raise InputError(f"“{unknown[0]}” is not a column of a vote file. They are {', '.join(NAMES)}.")
     known = [*wanted.values(), *(name for names in NAMES.values() for name in names)]
-    table = read_table(path, [*known, *(name.replace("_", " ") for name in known)])
+    table = read_table(path, [*known, *(name.replace("_", " ") for name in known)], only=True)
     sources = _sources(table.columns, wanted, path.name)
     trimmed = {ours: pl.col(theirs).str.strip_chars().replace("", None) for ours, theirs in sources.items()}
     table = table.select(ROW, **trimmed)
@@ -59,13 +61,14 @@ def read_votes(path: Path | str, columns: Mapping[str, str] | None = None) -> Vo
         if table[name].has_nulls():
             row = table.filter(pl.col(name).is_null())[ROW][0]
             raise InputError(f"{path.name}, row {row}: the column “{sources[name]}” is empty.")
-    flags = [_flags(table, name, path.name) for name in ("excluded", "live") if name in table]
+    flags = [_flags(table, name, path.name) for name in ("excluded", "live", "simulated") if name in table]
     table = table.with_columns(_choices(table, sources, path.name), *flags)
     renamed = [f"“{theirs}” as {ours}" for ours, theirs in sources.items() if theirs != ours and ours not in wanted]
     return VoteFile(
-        votes=table.drop(ROW, "comparison_a", "live", strict=False),
+        votes=table.drop(ROW, "comparison_a", "live", "simulated", strict=False),
         comparisons=_comparisons(table, path.name) if "comparison_a" in table else [],
         live="live" in table and bool(table["live"].any()),
+        simulated="simulated" in table and bool(table["simulated"].any()),
         notes=[f"Read {listed(renamed, len(NAMES))}."] if renamed else [],
     )
 
@@ -92,10 +95,10 @@ def _sources(present: list[str], wanted: Mapping[str, str], file: str) -> dict[s
 
 
 def _methods(table: pl.DataFrame, file: str) -> set[str]:
-    """The methods' names in lower case."""
+    """The methods' names in lower case. Only in an export of ours are two spellings known to be two methods."""
     spellings: dict[str, str] = {}
     for name in pl.concat([table["left"], table["right"]]).unique(maintain_order=True):
-        if (other := spellings.setdefault(name.lower(), name)) != name:
+        if (other := spellings.setdefault(name.lower(), name)) != name and "comparison_a" not in table:
             row = table.filter((pl.col("left") == name) | (pl.col("right") == name))[ROW][0]
             raise InputError(
                 f"{file}, row {row}: the methods “{name}” and “{other}” differ only in letter case. "

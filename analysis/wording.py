@@ -1,6 +1,7 @@
 """Numbers and names as they read in a sentence or a table."""
 
 MISSING = "–"
+SIMULATED = "Simulated votes."
 
 
 def listed(names: list[str], most: int = 4) -> str:
@@ -31,3 +32,7 @@ def p_value(value: float | None) -> str:
 
 def level(alpha: float) -> str:
     return f"{100 * (1 - alpha):g}%"
+
+
+def interval_name(alpha: float, live: bool) -> str:
+    return f"{level(alpha)} intervals" + " that stay valid under repeated looks" * live

@@ -1,5 +1,122 @@
 """Commands that turn votes into results."""
 
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
 
-COMMANDS: list[Callable[..., None]] = []
+import typer
+
+from study.cli.shell import AsJson, Slug, err, get_study, out, print_json
+from study.errors import UserError
+
+Alpha = Annotated[float, typer.Option(help="The error rate: 0.05 gives 95% intervals.")]
+Everything = Annotated[bool, typer.Option("--all", help="Print every row of a long table.")]
+ASSUMED = "Assumptions about raters and prompts"
+
+
+def results(slug: Slug, as_json: AsJson = False, everything: Everything = False) -> None:
+    """Print a study's win rates and ranking."""
+    study = get_study(slug)
+    from study.cli.verdict import print_results
+    from study.reporting.caveats import caveats
+    from study.results import results
+
+    found = results(study)
+    if as_json:
+        print_json(found)
+    else:
+        print_results(f"{study.slug} ({study.state})", found, everything, caveats(study))
+
+
+def report(
+    slug: Slug,
+    folder: Annotated[Path, typer.Option("--out", help="The folder to write into.", show_default=False)],
+) -> None:
+    """Write a study's report: a web page, figures, tables and a methods paragraph."""
+    study = get_study(slug)
+    from study.reporting import write_report
+
+    with err.status("Writing the report"):
+        page = write_report(study, folder)
+    out.print(f"Wrote {page}, with its figures, tables and methods paragraph beside it.")
+
+
+def analyze(
+    votes: Annotated[Path, typer.Argument(help="CSV, Excel, JSON Lines or Parquet.", show_default=False)],
+    columns: Annotated[
+        list[str] | None, typer.Option(help="The file's names for our columns, as in rater=worker,choice=winner.")
+    ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Give intervals that stay valid under repeated looks.")] = False,
+    alpha: Alpha = 0.05,
+    folder: Annotated[
+        Path | None, typer.Option("--out", help="Also write figures and tables into this folder.")
+    ] = None,
+    as_json: AsJson = False,
+    everything: Everything = False,
+) -> None:
+    """Print win rates and a ranking for any file of votes. It needs no study."""
+    import analysis
+    from analysis.votes import encode
+    from analysis.wording import SIMULATED
+    from study.cli.verdict import print_results
+
+    file = analysis.read_votes(votes, _mapping(columns or []))
+    coded, live = encode(file.votes), live or file.live
+    if folder:
+        findings = analysis.examine(coded, comparisons=file.comparisons, live=live, alpha=alpha)
+        analysis.write_exhibits(findings, folder, stamp=SIMULATED * file.simulated)
+        summary, agreement = findings.summary, findings.agreement
+    else:
+        summary = analysis.summarise(coded, comparisons=file.comparisons, live=live, alpha=alpha)
+        agreement = analysis.agreement(coded, file.comparisons)
+    found = summary.to_dict() | {"agreement": vars(agreement), "simulated": file.simulated}
+    found["notes"] = file.notes + summary.notes
+    if as_json:
+        print_json(found)
+    else:
+        print_results(votes.name, found, everything, [SIMULATED] * file.simulated)
+
+
+def _mapping(options: list[str]) -> dict[str, str]:
+    mapping = {}
+    for item in filter(str.strip, ",".join(options).split(",")):
+        ours, _, theirs = (part.strip().lower() for part in item.partition("="))
+        if not ours or not theirs or ours in mapping:
+            raise UserError(f"--columns names each column once, as in rater=worker,choice=winner; “{item}” does not.")
+        mapping[ours] = theirs
+    return mapping
+
+
+def plan(
+    win_rate: Annotated[float, typer.Option(help="The true win rate to detect, such as 0.6.")] = 0.6,
+    comparisons: Annotated[int, typer.Option(help="How many pairs of methods the study compares.")] = 1,
+    prompts: Annotated[int, typer.Option(help="The size of the pool.")] = 1000,
+    votes_per_rater: Annotated[int, typer.Option(help="The mean, over all comparisons.")] = 50,
+    power: Annotated[float, typer.Option(help="The wanted chance of detecting it.")] = 0.8,
+    alpha: Alpha = 0.05,
+    live: Annotated[bool, typer.Option("--live", help="Plan for the intervals of an open or adaptive study.")] = False,
+    ties: Annotated[float, typer.Option(help="The share of votes that are ties.", rich_help_panel=ASSUMED)] = 0,
+    rater_sd: Annotated[float, typer.Option(help="How raters differ, in log-odds.", rich_help_panel=ASSUMED)] = 0.4,
+    prompt_sd: Annotated[float, typer.Option(help="How prompts differ, in log-odds.", rich_help_panel=ASSUMED)] = 1.5,
+    clickers: Annotated[float, typer.Option(help="The share who choose at random.", rich_help_panel=ASSUMED)] = 0.08,
+    activity_sd: Annotated[
+        float, typer.Option(help="How unevenly raters vote; 0 for a panel with a quota.", rich_help_panel=ASSUMED)
+    ] = 1.2,
+    seed: Annotated[int, typer.Option(help="For the simulation.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Work out how many raters and votes a study needs."""
+    import analysis
+    from study.cli.verdict import print_plan
+
+    people = analysis.Population(rater_sd=rater_sd, prompt_sd=prompt_sd, clickers=clickers, activity_sd=activity_sd)
+    design = analysis.Design(win_rate, comparisons, prompts, votes_per_rater, power, alpha, ties, live, people, seed)
+    with err.status("Simulating studies"):
+        found = analysis.plan(design)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        print_plan(found)
+
+
+COMMANDS: list[Callable[..., None]] = [results, report, analyze, plan]

@@ -1,0 +1,63 @@
+"""All the statistics of a study in one object, which tables and figures are drawn from."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from analysis.raters import Agreement, Influence, agreement, describe_raters, influence
+from analysis.scores import best_of_n, score_means, scorer_agreement
+from analysis.summary import Summary, summarise
+from analysis.votes import encode
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`unscreened` counts excluded votes too, and is None where there are none. Tables without input are empty."""
+
+    summary: Summary
+    unscreened: Summary | None
+    agreement: Agreement
+    influence: list[Influence]
+    raters: pl.DataFrame
+    score_means: pl.DataFrame
+    scorer_agreement: pl.DataFrame
+    best_of_n: pl.DataFrame
+    lower_is_better: Collection[str]
+
+
+def examine(
+    votes: Any,
+    *,
+    scores: Any = None,
+    candidates: Any = None,
+    selectors: Mapping[str, str] | None = None,
+    lower_is_better: Collection[str] = (),
+    **design: Any,
+) -> Findings:
+    """Run every analysis. `design` holds the keywords of `summarise`; analysis.scores describes the others."""
+    coded = encode(votes)
+    summary = summarise(coded, **design)
+    pairs = [(comparison.a, comparison.b) for comparison in summary.comparisons]
+    unscreened = None
+    if summary.excluded_votes:
+        everyone = replace(coded, excluded=np.zeros(len(coded), dtype=bool))
+        unscreened = summarise(everyone, **design | {"comparisons": pairs})
+    kept, alpha, nothing = coded.counted(), summary.alpha, pl.DataFrame()
+    return Findings(
+        summary=summary,
+        unscreened=unscreened,
+        agreement=agreement(kept, pairs),
+        influence=influence(kept, pairs),
+        raters=describe_raters(votes),
+        score_means=nothing if scores is None else score_means(scores, selectors, alpha),
+        scorer_agreement=(
+            nothing
+            if scores is None
+            else scorer_agreement(kept, scores, selectors, lower_is_better, live=summary.live, alpha=alpha)
+        ),
+        best_of_n=nothing if candidates is None else best_of_n(candidates, selectors or {}, lower_is_better, alpha),
+        lower_is_better=lower_is_better,
+    )

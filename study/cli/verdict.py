@@ -1,0 +1,148 @@
+"""Results and plans as they appear in a terminal of 80 columns or more."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from analysis.wording import counted, decimal, interval_name, level, listed, p_value, percent, span
+from study.cli.shell import out
+
+if TYPE_CHECKING:
+    from analysis.planning import Plan
+
+MAX_ROWS = 60
+MAX_NOTES = 12
+
+Results = dict[str, Any]
+
+
+def _plain(words: str) -> str:
+    """Names come from files, and may hold codes that a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", words)
+
+
+def _say(words: str, style: str = "") -> None:
+    out.print(_plain(words), style=style, soft_wrap=False)
+
+
+def _table(name: str, *numbers: str) -> Table:
+    """Where space is short, names wrap and numbers stay whole."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    table.add_column(name, overflow="fold")
+    for header in numbers:
+        table.add_column(header, justify="right", no_wrap=True)
+    return table
+
+
+def _comparisons(found: Results, rows: list[Results]) -> Table:
+    ties = any(row["ties"] for row in rows)
+    identical = any(row["identical_share"] for row in rows)
+    headers = ["Overall" if identical else "A wins", f"{level(found['alpha'])} CI", "Gain", "W–L–T" if ties else "W–L"]
+    table = _table("A vs B", *headers, "p")
+    for row in rows:
+        clear = row["p_holm"] is not None and row["p_holm"] < found["alpha"]
+        name = Text.assemble(_plain(row["a"]), (" vs ", "dim"), _plain(row["b"]))
+        table.add_row(
+            name,
+            Text(percent(row["overall_win_rate"]), style="bold" if clear else ""),
+            span(row["overall_ci"], scale=100),
+            percent(row["overall_relative_improvement"], sign="+"),
+            "–".join(str(row[count]) for count in ("wins", "losses", "ties")[: 2 + ties]),
+            p_value(row["p_holm"]),
+        )
+        if row["identical_share"]:
+            shown = percent(row["win_rate"]), span(row["ci"], scale=100), percent(row["relative_improvement"], sign="+")
+            table.add_row(f"  {percent(row['identical_share'], 0)} identical; the rest:", *shown, style="dim")
+    return table
+
+
+def _ranking(found: Results, most: int | None) -> Table:
+    table = _table("Ranking", "Score", f"{level(found['alpha'])} CI", "Elo", "Votes")
+    for group in found["rankings"]:
+        for row in group[: None if most is None else most - table.row_count]:
+            scores = decimal(row["score"], 3), span(row["ci"], 3), decimal(row["elo"], 0)
+            table.add_row(Text(_plain(row["method"])), *scores, f"{row['votes']:,}", end_section=row is group[-1])
+    return table
+
+
+def _headline(found: Results) -> str:
+    line = counted(found["votes"], "vote")
+    line += f" by {counted(found['raters'], 'rater')}" if found["raters"] else ""
+    line += f" on {counted(found['prompts'], 'prompt')}" if found["prompts"] else ""
+    return line + (f"; {found['excluded_votes']:,} more excluded" if found["excluded_votes"] else "")
+
+
+def _notes(found: Results, rows: list[Results]) -> list[str]:
+    notes = [
+        f"{method} has no image for {counted(sum(reasons.values()), 'prompt')} "
+        f"({', '.join(f'{count:,} {reason}' for reason, count in reasons.items())}); those pairs are left out."
+        for method, reasons in found.get("missing", {}).items()
+        if reasons
+    ]
+    concerned = defaultdict(list)
+    for row in rows:
+        if row["note"]:
+            concerned[row["note"]].append(f"{row['a']} vs {row['b']}")
+    notes += [f"{listed(names, 3)}: {note}" for note, names in concerned.items()] + found["notes"][:MAX_NOTES]
+    if len(found["notes"]) > MAX_NOTES:
+        notes.append(f"--json has {counted(len(found['notes']) - MAX_NOTES, 'more note')}.")
+    return notes
+
+
+def _legend(found: Results) -> str:
+    legend = f"CI: {interval_name(found['alpha'], found['live'])}. Gain: the relative improvement, rate/(1 − rate) − 1."
+    legend += " p: adjusted by Holm's method."
+    legend += " Overall: identical pairs count as even." * any(row["identical_share"] for row in found["comparisons"])
+    legend += " Ties are left out of rates." * any(row["ties"] for row in found["comparisons"])
+    if (alpha := found.get("agreement", {}).get("alpha")) is not None:
+        legend += f" Krippendorff's α: {decimal(alpha, 3)}."
+    return legend
+
+
+def print_results(title: str, found: Results, everything: bool, caveats: Sequence[str] = ()) -> None:
+    """Print what `results --json` or `analyze --json` would give."""
+    rows = found["comparisons"]
+    methods = sum(map(len, found["rankings"]))
+    _say(f"{title}: {_headline(found)}", "bold")
+    for caveat in caveats:
+        _say(caveat, "yellow")
+    if cut := not everything and max(len(rows), methods) > MAX_ROWS:
+        rows = sorted(rows, key=lambda row: -row["wins"] - row["losses"])[:MAX_ROWS]
+    for table in (_comparisons(found, rows), _ranking(found, MAX_ROWS if cut else None)):
+        if table.row_count:
+            out.print()
+            out.print(table, soft_wrap=False)
+    out.print()
+    if cut:
+        _say(
+            f"These are the {len(rows)} busiest of {len(found['comparisons']):,} comparisons, and "
+            f"{min(methods, MAX_ROWS)} of {methods:,} methods. --all prints the rest."
+        )
+    for note in _notes(found, rows):
+        _say(note, "yellow")
+    _say(_legend(found), "dim")
+
+
+def print_plan(plan: "Plan") -> None:
+    design = plan.design
+    size = f"{counted(plan.raters, 'rater')} and {counted(plan.votes, 'vote')}"
+    size += f" ({plan.votes_per_comparison:,} per comparison)" * (design.comparisons > 1)
+    if plan.feasible:
+        _say(f"Plan for {size}.", "bold")
+        _say(
+            f"Such a study detects a win rate of {percent(design.win_rate)} about {percent(plan.power, 0)} of the "
+            f"time, with an interval of about ±{50 * plan.interval_width:.1f} points."
+        )
+    else:
+        _say(f"Even {size} detect this win rate only about {percent(plan.power, 0)} of the time.", "bold")
+        _say("Use more prompts or fewer votes per rater, or look for a larger difference.")
+    out.print("\nAssumptions")
+    bullets = Table.grid(padding=(0, 1))
+    for assumption in design.assumptions():
+        bullets.add_row("-", Text(assumption))
+    out.print(bullets, soft_wrap=False)
