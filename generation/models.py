@@ -135,6 +135,13 @@ def load(name: str, revision: str, precision: str) -> Model:
         if "requires_safety_checker" in index:
             options["requires_safety_checker"] = False
         pipeline = diffusers.DiffusionPipeline.from_pretrained(folder, dtype=dtype, **options).to(device)
+        for part, one in pipeline.components.items():
+            # Where a tokenizer's files are missing, transformers builds one that knows no words.
+            if (
+                isinstance(one, transformers.PreTrainedTokenizerBase)
+                and not one.get_vocab().keys() - one.all_special_tokens
+            ):
+                raise ValueError(f"its {part} has no vocabulary")
     parameters = inspect.signature(pipeline.__call__).parameters
     if "prompt" not in parameters or "strength" in parameters:
         raise ModelUnavailable(

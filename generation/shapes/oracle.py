@@ -20,7 +20,8 @@ def figures(image: Image) -> list[Figure]:
     nearest = ((pixels[:, :, None] - PALETTE) ** 2).sum(-1).argmin(-1)
     found = []
     for index, colour in enumerate(COLOURS):
-        regions, _ = ndimage.label(nearest == index)
+        # Opening removes the fringe of blended pixels around other shapes, which can be nearest to any colour.
+        regions, _ = ndimage.label(ndimage.binary_opening(nearest == index, np.ones((2, 2))))
         for number, box in enumerate(ndimage.find_objects(regions), start=1):
             if shape := _shape(regions[box] == number):
                 found.append(Figure(colour, shape))
@@ -34,9 +35,9 @@ def _shape(region: np.ndarray) -> str | None:
 
 
 def fidelity(image: Image, text: str) -> float:
-    """The share of the figures named in `text` that the image shows. 0 if it names none."""
-    wanted = Counter(named(text))
-    return (wanted & Counter(figures(image))).total() / max(wanted.total(), 1)
+    """The figures that are both named in `text` and shown, as a share of those named or, if more, those shown."""
+    wanted, shown = Counter(named(text)), Counter(figures(image))
+    return (wanted & shown).total() / max(wanted.total(), shown.total(), 1)
 
 
 def faithful(image: Image, text: str) -> bool:

@@ -1,9 +1,11 @@
 """Train the demonstration model from nothing: `python -m generation.shapes.train`."""
 
 import argparse
+import json
 import random
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,14 +24,14 @@ TOKENS = 32
 def make_tokenizer(words: Iterable[str], length: int, pad: str = "<|endoftext|>") -> CLIPTokenizer:
     """A CLIP tokenizer that has one token for each of `words` and spells out all other text byte by byte."""
     alphabet = sorted(ByteLevel.alphabet())
-    merges: dict[tuple[str, str], None] = {}
+    merges: dict[Any, None] = {}
     for word in words:
         # Every merge grows a word's ending, so that merges for different words never compete.
         for start in reversed(range(len(word) - 1)):
             merges[word[start], f"{word[start + 1 :]}</w>"] = None
     tokens = [*alphabet, *(f"{byte}</w>" for byte in alphabet), *map("".join, merges)]
     vocab = {token: index for index, token in enumerate([*tokens, "<|startoftext|>", "<|endoftext|>"])}
-    return CLIPTokenizer(vocab=vocab, merges=list(merges), model_max_length=length, pad_token=pad)
+    return CLIPTokenizer(vocab=vocab, merges=[*merges], model_max_length=length, pad_token=pad)
 
 
 def make_text_encoder(tokenizer: CLIPTokenizer, width: int) -> CLIPTextModel:
@@ -47,7 +49,7 @@ def make_text_encoder(tokenizer: CLIPTokenizer, width: int) -> CLIPTextModel:
     return CLIPTextModel(CLIPTextConfig(**config))
 
 
-def make_pipeline() -> StableDiffusionPipeline:
+def make_pipeline() -> Any:
     tokenizer = make_tokenizer(["and", *scenes.COLOURS, *scenes.SHAPES], TOKENS)
     vae = AutoencoderTiny(
         encoder_block_out_channels=(16, 16, 16),
@@ -107,7 +109,7 @@ def optimise(
             print(f"{name} {step}/{steps}: loss {value.item():.4f}", flush=True)
 
 
-def train_autoencoder(vae: AutoencoderTiny, images: Tensor, steps: int) -> Tensor:
+def train_autoencoder(vae: Any, images: Tensor, steps: int) -> Tensor:
     """Fit the autoencoder and return the images' latents, standardised per channel."""
     standardise = torch.nn.BatchNorm2d(vae.config.latent_channels, affine=False, momentum=0.02)
 
@@ -127,7 +129,7 @@ def train_autoencoder(vae: AutoencoderTiny, images: Tensor, steps: int) -> Tenso
         return torch.cat([vae.encoder(batch / 127.5 - 1) for batch in images.split(32)])
 
 
-def train_denoiser(pipeline: StableDiffusionPipeline, latents: Tensor, captions: list[str], steps: int) -> None:
+def train_denoiser(pipeline: Any, latents: Tensor, captions: list[str], steps: int) -> None:
     unet, encoder, scheduler = pipeline.unet, pipeline.text_encoder, pipeline.scheduler
     ids = pipeline.tokenizer(captions, padding="max_length", return_tensors="pt").input_ids
 
@@ -155,6 +157,10 @@ def main(arguments: list[str] | None = None) -> None:
     latents = train_autoencoder(pipeline.vae, images, options.autoencoder_steps)
     train_denoiser(pipeline, latents, captions, options.denoiser_steps)
     pipeline.save_pretrained(options.out)
+    # AutoencoderTiny saves a key that it warns about on loading.
+    path = options.out / "vae" / "config.json"
+    config = {key: value for key, value in json.loads(path.read_text()).items() if key != "block_out_channels"}
+    path.write_text(json.dumps(config, indent=2) + "\n")
 
 
 if __name__ == "__main__":
