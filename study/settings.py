@@ -75,11 +75,14 @@ if _bucket := env.text("DIPTYCH_S3_BUCKET"):
 
 INSTALLED_APPS = [
     "study",
+    "unfold.apps.BasicAppConfig",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django.forms",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -105,7 +108,8 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            "libraries": {"console": "study.console.tags"},
         },
     }
 ]
@@ -118,6 +122,23 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+
+# The console
+
+LOGIN_URL, LOGIN_REDIRECT_URL = "console:login", "console:index"
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+SESSION_COOKIE_PATH = "/console/"
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
+FILE_UPLOAD_TEMP_DIR = HOME / "incoming"  # The system's folder for temporary files may be held in memory.
+FILE_UPLOAD_TEMP_DIR.mkdir(exist_ok=True)
+_blues = {50: "f1f5fe", 100: "e8effd", 400: "8fb3ff", 500: "7aa3f7", 600: "2557c7", 700: "1d46a3"}
+UNFOLD = {
+    "SITE_TITLE": "Diptych",
+    "SITE_HEADER": "Diptych",
+    "SITE_URL": None,
+    "SITE_ICON": f"{STATIC_URL}study/mark.svg",
+    "COLORS": {"primary": {str(weight): f"#{colour}" for weight, colour in _blues.items()}},
+}
 
 # Errors go to stderr. There is no access log, which would hold addresses and panel ids.
 LOGGING = {

@@ -1,5 +1,6 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 
+from study.console.views import results
 from study.web import site, visit, votes
 
 urlpatterns = [
@@ -8,6 +9,8 @@ urlpatterns = [
     path("s/<slug:slug>/hand", votes.hand, name="hand"),
     path("s/<slug:slug>/", visit.visit, name="visit"),
     path("s/<slug:slug>/withdraw", visit.withdraw, name="withdraw"),
+    path("console/", include("study.console.urls", namespace="console")),
+    path("results/<slug:slug>/", results.public, name="published"),
     path("health", site.health),
     path("", site.front),
 ]

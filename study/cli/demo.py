@@ -25,4 +25,4 @@ def demo(port: serving.Port = serving.PORT) -> None:
     pools.import_prompts(POOL, rows, {}, source="Made for Diptych's demonstration model", licence="MIT")
     study = studies.apply_file(Path(__file__).parents[1] / "presets" / "demo.toml")
     serving.make_ready(study)
-    serving.start_serving(serving.HOST, port, 1, study)
+    serving.start_serving(serving.HOST, port, 1, study, guest=True)

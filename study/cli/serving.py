@@ -46,7 +46,10 @@ def make_ready(study: "Study") -> None:
         out.print(f"{count(failed, 'job')} failed. `diptych generate {study}` retries them.", style="yellow")
 
 
-def start_serving(host: str, port: int, workers: int | None = None, only: "Study | None" = None) -> None:
+def start_serving(
+    host: str, port: int, workers: int | None = None, only: "Study | None" = None, guest: bool = False
+) -> None:
+    """With `guest`, also print a link into the results of `only` that needs no account."""
     from study.web import server
 
     address, port = server.claim_address(host, port)
@@ -54,13 +57,17 @@ def start_serving(host: str, port: int, workers: int | None = None, only: "Study
     from django.conf import settings
     from django.db import connection
 
+    from study.actions import accounts
     from study.models import Study
 
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     base = settings.PUBLIC_URL or f"http://{shown}:{port}"
     listed = Study.objects.filter(pk=only.pk) if only else Study.objects.filter(state=Study.State.OPEN)
     lines = [f"Vote:     {base}{study.get_absolute_url()}{_caveat(study)}" for study in listed]
-    lines.append(f"Console:  {base}/console/")
+    if guest and only:
+        lines.append(f"Results:  {base}/console/guest/{accounts.guest_pass(only)}/")
+    first = "" if accounts.any_exist() else f"join/{accounts.invite(None)}/ (this link creates the first account)"
+    lines.append(f"Console:  {base}/console/{first}")
     connection.close()
     server.serve(address, port, workers, lambda: out.print("", *lines, "Press Ctrl-C to stop.", sep="\n"))
 

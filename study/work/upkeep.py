@@ -3,13 +3,14 @@
 import threading
 import time
 
-from study.actions import jobs, states, throttle
+from study.actions import jobs, snapshots, states, throttle
 from study.errors import UserError
 from study.models import Study
 from study.work.runner import Runner, surviving
 from study.work.supervisor import Supervisor
 
 POLL_S = 0.5
+ASKED_POLL_S = 0.05  # A page is waiting for the answer.
 ROUND_S = 5
 IDLE_SHARE = 0.95  # Looking at results takes at most a twentieth of one core, however many votes there are.
 
@@ -18,6 +19,7 @@ def run() -> None:
     runner = Runner(chores=True)
     threading.Thread(target=runner.keep_alive, daemon=True).start()
     threading.Thread(target=_watch_studies, daemon=True).start()
+    threading.Thread(target=_answer_pages, daemon=True).start()
     with Supervisor() as supervisor:
         while True:
             with surviving("Upkeep"):
@@ -38,6 +40,24 @@ def look_at(study: Study) -> None:
         from study.results import summary
 
         states.retire_comparisons(study, decided(summary(study)))
+
+
+def take_snapshot() -> bool:
+    """Work out the results that the console has asked for next, and say whether it had asked."""
+    if wanted := snapshots.wanted().values_list("study", "asked").first():
+        from study.work import summaries
+
+        summaries.answer(*wanted)
+    return bool(wanted)
+
+
+def _answer_pages() -> None:
+    while True:
+        with surviving("Working out results"):
+            while True:
+                if not take_snapshot():
+                    time.sleep(ASKED_POLL_S)
+        time.sleep(POLL_S)
 
 
 def _watch_studies() -> None:

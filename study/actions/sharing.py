@@ -1,0 +1,37 @@
+"""Giving colleagues a role in a study, and showing its results to everyone."""
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from study.actions import freezing
+from study.errors import UserError
+from study.models import Member, Publication, Role, Study
+
+
+@transaction.atomic
+def share(study: Study, user: User, role: int | None, *, by: User) -> None:
+    """Set a colleague's role, or with None take it away."""
+    freezing.lock(study)
+    owners = study.members.filter(role=Role.OWNER)
+    owned = owners.exists()
+    if role == Role.OWNER and not owned:
+        # The study now leaves the administrators' hands, which must not shut out the one who shared it.
+        Member.objects.update_or_create(study=study, user=by, defaults={"role": Role.OWNER})
+    if role is None:
+        study.members.filter(user=user).delete()
+    else:
+        Member.objects.update_or_create(study=study, user=user, defaults={"role": role})
+    if owners.exists():
+        study.invitations.exclude(sender__in=owners.values("user")).delete()
+    elif owned:
+        raise UserError("A study needs an owner. Make somebody else an owner first.")
+
+
+def publish(study: Study) -> None:
+    if study.state != Study.State.CLOSED:
+        raise UserError("Close the study first: raters must not see results while they can still vote.")
+    Publication.objects.update_or_create(study=study, defaults={"closed_at": study.closed_at})
+
+
+def unpublish(study: Study) -> None:
+    Publication.objects.filter(study=study).delete()

@@ -1,0 +1,64 @@
+"""Forms in the theme's widgets, and fields that several of them need."""
+
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+from django.template.defaultfilters import filesizeformat
+from unfold import widgets
+
+THEME = {
+    forms.Textarea: widgets.TEXTAREA_CLASSES,
+    forms.CheckboxInput: widgets.CHECKBOX_CLASSES,
+    forms.CheckboxSelectMultiple: [],
+    forms.RadioSelect: [],
+    forms.FileInput: [],
+    forms.Select: widgets.SELECT_CLASSES,
+}
+
+
+class Themed(forms.BaseForm):
+    template_name = "console/parts/fields.html"
+
+    def __getitem__(self, name: str) -> forms.BoundField:
+        widget = self.fields[name].widget
+        classes = next((found for kind, found in THEME.items() if isinstance(widget, kind)), widgets.INPUT_CLASSES)
+        widget.attrs["class"] = " ".join(classes)
+        return super().__getitem__(name)
+
+
+class Form(Themed, forms.Form):
+    pass
+
+
+class LongText(forms.CharField):
+    """Browsers send line breaks as CRLF, which would make an untouched text look edited."""
+
+    def __init__(self, rows: int = 3, **options: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": rows}), **options)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class Upload(forms.FileField):
+    """The page's script reads `data-limit`, and refuses a larger file before it is sent."""
+
+    def __init__(self, limit: int, accept: str, help_text: str, **options: Any) -> None:
+        self.limit, self.limit_text = limit, filesizeformat(limit).replace(".0", "")
+        widget = forms.FileInput({"accept": accept, "data-limit": limit, "data-limit-text": self.limit_text})
+        super().__init__(widget=widget, help_text=f"{help_text} Up to {self.limit_text}.", **options)
+
+    def validate(self, value: UploadedFile | None) -> None:
+        super().validate(value)
+        if value and (value.size or 0) > self.limit:
+            raise forms.ValidationError(f"{value.name} is larger than the limit of {self.limit_text}.")
+
+
+class Uploads(Upload):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.widget.allow_multiple_selected = self.widget.attrs["multiple"] = True
+
+    def clean(self, data: Any, initial: Any = None) -> list[UploadedFile]:
+        return [Upload.clean(self, file, initial) for file in data or [None]]

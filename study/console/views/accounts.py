@@ -1,0 +1,87 @@
+"""Getting in and out, and looking after one's account."""
+
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.views import LogoutView
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from study.actions import accounts
+from study.console import access
+from study.console.forms.accounts import JoinForm, PasswordForm
+from study.console.pages import Request, attempt, chosen_id, go, open_page, page, posted, refuse, show
+from study.console.site import site
+
+logout = LogoutView.as_view(next_page="console:login")
+
+
+def address(request: HttpRequest, path: str) -> str:
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+@open_page
+def login(request: Request) -> HttpResponse:
+    return site.login(request, {"title": "Log in", "first_run": not accounts.any_exist()})
+
+
+@open_page
+def join(request: Request, secret: str) -> HttpResponse:
+    """Opening the link uses nothing up, so a chat program's preview of it does no harm."""
+    invitation = accounts.find_invitation(secret)
+    if invitation is None:
+        return refuse(request, "This link no longer works", accounts.SPENT, 404)
+    known = request.user.is_authenticated and not accounts.is_guest(request.user)
+    if known and not invitation.study:
+        return refuse(request, "You already have an account", "Pass this link on to the person it is for.", 403)
+    form = None if known else JoinForm(*posted(request))
+    if request.method == "POST" and (form is None or form.is_valid()):
+        user = form.save(commit=False) if form else request.user
+        with attempt(request):
+            accounts.accept(invitation, user)
+            auth.login(request, user)
+            request.session.set_expiry(None)
+            return go("study", invitation.study.slug) if invitation.study else go("index")
+    return show(request, "join", "Welcome", invitation=invitation, form=form)
+
+
+@open_page
+def guest(request: Request, secret: str) -> HttpResponse:
+    member = accounts.guest_behind(secret)
+    if member is None:
+        return refuse(request, "This link has expired", "Run the demonstration again for a new one.", 404)
+    if not (request.user.is_authenticated and access.studies(request.user).filter(pk=member.study_id).exists()):
+        auth.login(request, member.user)
+        request.session.set_expiry(accounts.GUEST_LIFE)
+    return go("results", member.study.slug)
+
+
+@page
+def account(request: Request) -> HttpResponse:
+    if request.method == "POST":
+        access.require_researcher(request.user)
+    form = PasswordForm(request.user, *posted(request))
+    if form.is_valid():
+        accounts.set_password(request.user, form.cleaned_data["new_password1"])
+        auth.update_session_auth_hash(request, request.user)
+        messages.success(request, "Your password is changed, and your other sessions have ended.")
+        return go("password_change")
+    return _account(request, form)
+
+
+@page
+def invite(request: Request) -> HttpResponse:
+    if not request.user.is_superuser:
+        raise PermissionDenied("Only administrators invite people to the site. Owners can invite them to a study.")
+    if "revoke" in request.POST:
+        accounts.revoke(get_object_or_404(request.user.invitations, pk=chosen_id(request, "revoke")))  # type: ignore[attr-defined]
+    elif request.method == "POST":
+        link = address(request, reverse("console:join", args=[accounts.invite(request.user)]))
+        return _account(request, PasswordForm(request.user), link)
+    return go("password_change")
+
+
+def _account(request: Request, form: PasswordForm, link: str = "") -> HttpResponse:
+    waiting = request.user.invitations.filter(study=None)  # type: ignore[attr-defined]
+    return show(request, "account", "Account", form=form, link=link, invitations=waiting)

@@ -1,0 +1,46 @@
+"""The dashboard, and its public twin."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from study.actions import snapshots
+from study.console import access
+from study.console.pages import Request, show, study_page
+from study.models import Study
+
+
+def stored(request: HttpRequest, study: Study, part: str, *, wait: bool = True) -> dict[str, Any]:
+    """A part of the study's snapshot as `found`, with what console/parts/age.html says about it."""
+    snapshot, current = snapshots.latest(study, part, wait=wait)
+    found = getattr(snapshot, part, None)
+    pause = 1 if snapshot is None else 5 if study.state == Study.State.OPEN or not current else 0
+    return {"snapshot": snapshot, "current": current, "found": found, "refresh_s": pause}
+
+
+@study_page()
+def results(request: Request, study: Study) -> HttpResponse:
+    return show(request, "results", "Results", tab="results", **_results(request, study, wait=True))
+
+
+@require_safe
+def public(request: HttpRequest, slug: str) -> HttpResponse:
+    study = get_object_or_404(access.published(), slug=slug)
+    context = _results(request, study, wait=False)
+    response = render(request, "console/public.html", context | {"study": study})
+    if context["snapshot"] is None:
+        response["Refresh"] = "2"
+    return response
+
+
+def _results(request: HttpRequest, study: Study, wait: bool) -> dict[str, Any]:
+    context = stored(request, study, "results", wait=wait)
+    if found := context["found"]:
+        names = list(study.methods.values_list("name", flat=True))
+        context["lacking"] = [(name, found["missing"][name]) for name in names if found["missing"].get(name)]
+        context["scorers"] = scorers = sorted(found["scores"])
+        context["means"] = [(name, [found["scores"][scorer].get(name) for scorer in scorers]) for name in names]
+        context["detailed"] = request.GET.get("detail", "")
+    return context

@@ -1,0 +1,80 @@
+// Small comforts on top of ordinary forms. The theme's htmx does the polling.
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy]")) return;
+  const field = target.previousElementSibling;
+  field.select();
+  // The clipboard API is missing on a lab network without TLS.
+  if (navigator.clipboard) await navigator.clipboard.writeText(field.value);
+  else document.execCommand("copy");
+  target.textContent = "Copied";
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit]")) target.form.requestSubmit();
+  if (target.dataset.limit) {
+    const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
+    target.setCustomValidity(size > Number(target.dataset.limit) ? `The limit is ${target.dataset.limitText}.` : "");
+    target.reportValidity();
+  }
+});
+
+for (const name of ["dragenter", "dragleave", "drop"]) {
+  document.addEventListener(name, ({ target }) => target.type === "file" && target.classList.toggle("over", name === "dragenter"));
+}
+
+// A field in a closed section cannot show what is wrong with it.
+document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  if (submitter?.dataset.confirm && !confirm(submitter.dataset.confirm)) return event.preventDefault();
+  if (form.querySelector(".upload")) {
+    event.preventDefault();
+    upload(form, submitter);
+  }
+});
+
+// A browser shows no progress for a form's own upload, and a zip can take minutes.
+function upload(form, submitter) {
+  const box = form.querySelector(".upload");
+  const [status, bar] = box.children;
+  const request = new XMLHttpRequest();
+  const fail = (text) => {
+    status.textContent = text;
+    submitter.disabled = false;
+  };
+  request.upload.onprogress = ({ loaded, total }) => {
+    bar.value = loaded / total;
+    status.textContent = loaded < total ? `Uploading: ${Math.floor((100 * loaded) / total)}%` : "Storing the files";
+  };
+  request.onerror = () => fail("The upload broke off. Check the connection and try again.");
+  request.onload = () => {
+    if (request.responseURL !== form.action.split("#")[0]) return location.assign(request.responseURL);
+    const answer = request.response?.querySelector("form:has(.upload)");
+    if (answer) form.replaceWith(answer);
+    else fail(request.response?.querySelector("main h1 + p")?.textContent ?? "The upload was refused.");
+  };
+  request.open("POST", form.action);
+  request.responseType = "document";
+  request.send(new FormData(form, submitter));
+  box.hidden = false;
+  submitter.disabled = true;
+}
+
+// A hidden tab asks for nothing, and so sets off no counting. Nor is what somebody is typing swept away.
+document.addEventListener("htmx:beforeRequest", (event) => {
+  const typing = event.target.contains(document.activeElement) && document.activeElement.matches("input, select");
+  if (document.hidden || typing) event.preventDefault();
+});
+
+// If the answer lacks the part that was asked for, the session has ended or the task has moved on.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.xhr.status < 500 && !detail.serverResponse.includes('id="live"')) {
+    detail.shouldSwap = false;
+    location.reload();
+  }
+});
+
+document.querySelector("form[data-automatic]")?.requestSubmit();
+document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
