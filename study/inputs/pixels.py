@@ -61,6 +61,23 @@ def decode(data: bytes, name: str) -> Image.Image:
     return image
 
 
+def is_plain(data: bytes) -> bool:
+    """Whether a file that `decode` accepts holds RGB pixels and nothing else, so that any reader shows it alike."""
+    kind = extension(data)
+    file = _OPENERS[kind](io.BytesIO(data))
+    if file.mode != "RGB":
+        return False
+    if isinstance(file, JpegImagePlugin.JpegImageFile):
+        return all(marker in ("APP0", "APP14") for marker, _ in file.applist) and data.endswith(b"\xff\xd9")
+    if kind == "webp":
+        return data[12:16] != b"VP8X"  # Only the extended layout has room for metadata.
+    # Pillow would have to decode the picture to see the chunks that follow it.
+    at = 8
+    while data[at + 4 : at + 8] in (b"IHDR", b"IDAT", b"IEND", b"pHYs", b"sRGB"):
+        at += 12 + int.from_bytes(data[at : at + 4])
+    return at == len(data)
+
+
 def _flatten(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I"):
