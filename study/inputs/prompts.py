@@ -16,16 +16,12 @@ import polars as pl
 from analysis.errors import InputError
 from analysis.tables import ROW, column_name, neutralise
 from analysis.text import read_bytes
-from study.inputs import subsets
+from study.inputs import limits, subsets
 from study.inputs.columns import CATEGORY_COLUMNS, FILE_COLUMNS, ID_COLUMNS, TEXT_COLUMNS, first_of
 from study.inputs.images import match_images
 from study.inputs.layouts import PHOTO_ID, prompt_table
-from study.inputs.questions import MAX_QUESTIONS, parse_overrides, parse_questions, read_questions
+from study.inputs.questions import parse_overrides, parse_questions, read_questions
 from study.inputs.sources import Source, list_files
-
-MAX_BYTES = 200_000_000
-MAX_PROMPTS = 100_000
-MAX_LENGTHS = {"id": 200, "text": 10_000, "category": 200}
 
 _FLICKR_HEADERS = ("comment_number", "comment")
 _HEADERS = (*ID_COLUMNS, *TEXT_COLUMNS, *CATEGORY_COLUMNS, *FILE_COLUMNS, *_FLICKR_HEADERS, "questions", "overrides")
@@ -63,8 +59,8 @@ def read_prompts(
     longest caption of each photo, under the photo's id.
     """
     for file in filter(None, (path, questions)):
-        if file.is_file() and file.stat().st_size > MAX_BYTES:
-            raise InputError(f"{file.name} is larger than the limit of {MAX_BYTES // 10**6} MB.")
+        if file.is_file() and file.stat().st_size > limits.PROMPT_BYTES:
+            raise InputError(f"{file.name} is larger than the limit of {limits.PROMPT_BYTES // 10**6} MB.")
     data = read_bytes(path)
     column = column_name(column)
     table = prompt_table(data, path.name, (*_HEADERS, *filter(None, [column])))
@@ -123,13 +119,13 @@ def _standard(table: pl.DataFrame, name: str, column: str, longest: bool) -> pl.
         table = table.with_columns(id=pl.int_range(1, pl.len() + 1).cast(pl.String))
     if not table.height:
         raise InputError(f"{name} has no prompts.")
-    if table.height > MAX_PROMPTS:
-        raise InputError(f"{name} has {table.height:,} prompts, above the limit of {MAX_PROMPTS:,}.")
+    if table.height > limits.PROMPTS:
+        raise InputError(f"{name} has {table.height:,} prompts, above the limit of {limits.PROMPTS:,}.")
     return table
 
 
 def _row(cells: dict[str, Any], where: str) -> PromptRow:
-    for key, limit in MAX_LENGTHS.items():
+    for key, limit in limits.LENGTHS.items():
         if not cells[key] and key != "category":
             raise InputError(f"{where}: the prompt has no {key}.")
         if len(cells[key]) > limit:
@@ -156,8 +152,8 @@ def _attach_questions(rows: list[PromptRow], path: Path) -> None:
     for prompt_id, question in read_questions(path, {row.id: row.text for row in rows}):
         if question not in (asked := by_id[prompt_id].questions):
             asked.append(question)
-        if len(asked) > MAX_QUESTIONS:
-            raise InputError(f"{path.name}: prompt “{prompt_id}” has more than the limit of {MAX_QUESTIONS} questions.")
+        if len(asked) > limits.QUESTIONS:
+            raise InputError(f"{path.name}: prompt “{prompt_id}” has more than {limits.QUESTIONS} questions.")
 
 
 def _attach_photos(rows: list[PromptRow], table: pl.DataFrame, name: str, photos: Path) -> None:
@@ -183,11 +179,11 @@ def _attach_photos(rows: list[PromptRow], table: pl.DataFrame, name: str, photos
 
 def write_prompts(rows: Iterable[PromptRow], path: Path) -> None:
     """Write prompts as .csv, .json, .jsonl or .txt. A .txt file holds only the texts; none holds the photos."""
-    writers = {".csv": _as_csv, ".json": _as_json, ".jsonl": _as_json_lines, ".txt": _as_lines}
-    if path.suffix.lower() not in writers:
-        raise InputError(f"{path.name} must end in one of {', '.join(writers)}.")
+    writers = {"csv": _as_csv, "json": _as_json, "jsonl": _as_json_lines, "txt": _as_lines}
+    if (kind := path.suffix[1:].lower()) not in limits.FILE_TYPES:
+        raise InputError(f"{path.name} must end in one of .{', .'.join(limits.FILE_TYPES)}.")
     keys = ("id", "text", "category", "questions", "overrides")
-    text = writers[path.suffix.lower()]([{key: getattr(row, key) for key in keys} for row in rows])
+    text = writers[kind]([{key: getattr(row, key) for key in keys} for row in rows])
     try:
         path.write_bytes(text.encode())
     except OSError as error:

@@ -11,10 +11,10 @@ from pydantic import ValidationError
 from analysis.errors import InputError
 from analysis.tables import ROW, read_table
 from generation.settings import Overrides
+from study.inputs import limits
 from study.inputs.columns import ID_COLUMNS, TEXT_COLUMNS, first_of
 from study.inputs.names import Names, words
 
-MAX_QUESTIONS = 200
 FIELDS = ("question", "choices", "answer", "element", "element_type")
 
 JSON = dict[str, Any]
@@ -48,8 +48,8 @@ def parse_questions(text: str, where: str) -> list[JSON]:
     records = _structure(text, "questions", where) if text.strip() else []
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError(f"{where}: questions must be a list of records with a question, choices and an answer.")
-    if len(records) > MAX_QUESTIONS:
-        raise InputError(f"{where}: a prompt can have at most {MAX_QUESTIONS} questions.")
+    if len(records) > limits.QUESTIONS:
+        raise InputError(f"{where}: a prompt can have at most {limits.QUESTIONS} questions.")
     return [_question(record, where) for record in records]
 
 

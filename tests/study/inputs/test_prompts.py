@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.errors import InputError
-from study.inputs import prompts
+from study.inputs import limits
 from study.inputs.prompts import PromptRow, WhichColumn, read_prompts, write_prompts
 
 QUESTION = {"question": "a cat?", "choices": ["yes", "no"], "answer": "yes", "element": "cat", "element_type": "animal"}
@@ -110,7 +110,7 @@ def test_faults_name_the_file_and_row(save, name, content, message):
 def test_limits(save, monkeypatch):
     with pytest.raises(InputError, match="above the limit of 100,000"):
         read_prompts(save("p.txt", "a\n" * 100_001))
-    monkeypatch.setattr(prompts, "MAX_BYTES", 10)
+    monkeypatch.setattr(limits, "PROMPT_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read_prompts(save("p.txt", "eleven bytes"))
 
