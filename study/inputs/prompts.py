@@ -7,7 +7,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,20 +20,11 @@ from study.inputs.columns import CATEGORY_COLUMNS, FILE_COLUMNS, ID_COLUMNS, TEX
 from study.inputs.images import match_images
 from study.inputs.layouts import PHOTO_ID, prompt_table
 from study.inputs.questions import parse_overrides, parse_questions, read_questions
-from study.inputs.sources import Source, list_files
+from study.inputs.rows import PromptRow
+from study.inputs.sources import list_files
 
 _FLICKR_HEADERS = ("comment_number", "comment")
 _HEADERS = (*ID_COLUMNS, *TEXT_COLUMNS, *CATEGORY_COLUMNS, *FILE_COLUMNS, *_FLICKR_HEADERS, "questions", "overrides")
-
-
-@dataclass
-class PromptRow:
-    id: str
-    text: str
-    category: str = ""
-    questions: list[dict[str, Any]] = field(default_factory=list)
-    overrides: dict[str, Any] = field(default_factory=dict)
-    reference: Source | None = None
 
 
 class WhichColumn(InputError):
