@@ -21,9 +21,10 @@ def normalise(text: str) -> str:
 
 def noun_phrases(text: str, parser: str) -> list[Span]:
     """Places in `text`, which is normalised, with parents before children. The whole prompt is not among them."""
-    if not text:
-        return []
-    spans = nested_phrases(stanza_pipeline()(text).sentences[0]) if parser == "stanza" else _flat_phrases(text)
+    if parser == "stanza":
+        spans = [span for sentence in stanza_pipeline()(text).sentences[:1] for span in nested_phrases(sentence)]
+    else:
+        spans = list(_flat_phrases(text))
     return [span for span in dict.fromkeys(spans) if span != (0, len(text)) and _is_whole(text, span)]
 
 

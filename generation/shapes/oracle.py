@@ -9,7 +9,7 @@ from scipy import ndimage
 from generation.shapes.scenes import BACKGROUND, COLOURS, SIZE, Figure, named
 
 PALETTE = np.array([*COLOURS.values(), BACKGROUND])
-SMALLEST_AREA = 80
+SMALLEST_AREA = 60
 # The share of its bounding box that a shape fills is 0.5 for a triangle, 0.79 for a circle and 1 for a square.
 FILLS = {"triangle": (0.4, 0.66), "circle": (0.7, 0.875), "square": (0.875, 1.0)}
 
