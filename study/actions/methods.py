@@ -1,6 +1,7 @@
 """Defining a study's methods and comparisons."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import combinations
 from typing import Any
 
@@ -46,13 +47,14 @@ def copy_method(method: Method, study: Study, name: str) -> Method:
         raise UserError(f"The study “{study}” already has a method called “{name}”.")
     twin = save_method(study, name, method.kind, method.settings)
     if method.kind == Method.IMPORT:
-        keys = {text: key for key, text in study.pool.prompts.values_list("key", "text")}
+        texts = dict(study.pool.prompts.values_list("key", "text"))
+        keys = {text: key for key, text in texts.items()}
         files: dict[str, list[candidates.Stored]] = {}
         draws = method.draws.order_by("index").values_list(
             "prompt__key", "prompt__text", "candidate", "candidate__image"
         )
         for own_key, text, *stored in draws:
-            if key := own_key if study.pool_id == method.study.pool_id else keys.get(text):
+            if key := own_key if texts.get(own_key) == text else keys.get(text):
                 files.setdefault(key, []).append(candidates.Stored(*stored))
         candidates.import_images(twin, files)
     return twin
@@ -90,6 +92,17 @@ def set_comparisons(study: Study, pairs: Sequence[tuple[str, str]] | None) -> No
             _remove_comparison(comparison)
     for position, (a, b) in enumerate(pairs):
         Comparison.objects.update_or_create(study=study, a=methods[a], b=methods[b], defaults={"position": position})
+
+
+@contextmanager
+def comparing_all(study: Study) -> Iterator[None]:
+    """If every two methods are compared, keep it so for those added inside. Comparisons chosen by hand stay."""
+    count = study.methods.count()
+    pairs = list(study.comparisons.values_list("a__name", "b__name"))
+    yield
+    if len(pairs) == count * (count - 1) // 2:
+        every = combinations(study.methods.values_list("name", flat=True), 2)
+        set_comparisons(study, pairs + [(a, b) for a, b in every if (a, b) not in pairs and (b, a) not in pairs])
 
 
 def pin_revision(method: Method, revision: str) -> str:

@@ -13,7 +13,7 @@ from generation import registry
 from generation.settings import Overrides
 from study.actions import deck, freezing, images, jobs
 from study.errors import UserError
-from study.inputs.prompts import PromptRow
+from study.inputs.rows import PromptRow
 from study.models import Draw, Image, Method, Metric, Output, Pool, Prompt, Score, Study
 from study.progress import Progress, silent
 from study.validation import validated

@@ -8,6 +8,11 @@ from study.errors import UserError
 from study.models import Member, Publication, Role, Study
 
 
+def take_ownership(study: Study, user: User) -> None:
+    """Of a study that the same transaction has created."""
+    Member.objects.create(study=study, user=user, role=Role.OWNER)
+
+
 @transaction.atomic
 def share(study: Study, user: User, role: int | None, *, by: User) -> None:
     """Set a colleague's role, or with None take it away."""

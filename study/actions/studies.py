@@ -46,15 +46,16 @@ def update_study(study: Study, pool: Pool, rules: Rules) -> None:
 
 
 @transaction.atomic
-def copy_study(study: Study, slug: str) -> Study:
-    """A draft with the same pool, rules, methods and imported images, and no raters."""
-    twin = create_study(slug, study.pool, study.rules)
+def copy_study(study: Study, slug: str, pool: Pool | None = None) -> Study:
+    """A draft with the same rules, methods and imported images, and no raters. `pool` is a copy of its pool."""
+    twin = create_study(slug, pool or study.pool, study.rules)
     for method in sorted(study.methods.all(), key=lambda method: method.kind == Method.SELECT):
         copied = methods.copy_method(method, twin, method.name)
         Method.objects.filter(pk=copied.pk).update(position=method.position, revision=method.revision)
     methods.set_comparisons(twin, list(study.comparisons.values_list("a__name", "b__name")))
     for pair in study.pairs.filter(supplied=True):
         pair.pk, pair.study, pair.dealt, pair.status = None, twin, 0, deck.WITHHELD
+        pair.prompt = twin.pool.prompts.get(key=pair.prompt.key)
         pair.save()
     return twin
 

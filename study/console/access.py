@@ -10,7 +10,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from study.actions.accounts import is_guest
-from study.models import Draw, Image, Member, Pool, Role, Study, Task
+from study.models import Draw, Image, Job, Member, Pool, Role, Study, Task
 
 
 def studies(user: User, least: int = Role.VIEWER) -> QuerySet[Study]:
@@ -63,16 +63,23 @@ def require_pool_editor(user: User, pool: Pool) -> None:
         raise PermissionDenied("A study that you may not edit uses this pool. Make a copy, and change that.")
 
 
-def task(user: User, key: str, *, to_continue: bool = False) -> Task:
+def role_to_download(what: str) -> int:
+    """The payment list holds panel ids."""
+    return Role.EDITOR if what == "payments" else Role.VIEWER
+
+
+def task(user: User, key: str, *, to_continue: bool = False) -> tuple[Task, Job]:
     """The user's own task, for as long as they keep the right to what it is about."""
-    found = get_object_or_404(user.tasks.select_related("job__study"), key=key, job__isnull=False)  # type: ignore[attr-defined]
-    job = found.job
-    if job.study:
-        study(user, job.study.slug, Role.EDITOR if to_continue else Role.VIEWER)
-    involved = set(job.arguments.get("pools", []))
-    if pools(user).filter(id__in=involved).count() < len(involved):
+    found = get_object_or_404(Task.objects.select_related("job__study"), user=user, key=key)
+    if (job := found.job) is None:
         raise Http404
-    return found
+    if job.study and job.kind == "export-study":
+        study(user, job.study.slug, role_to_download(job.arguments["what"]))
+    elif job.study:
+        study(user, job.study.slug, Role.EDITOR if to_continue else Role.VIEWER)
+    if Pool.objects.filter(id__in=job.arguments.get("pools", [])).exclude(id__in=pools(user)).exists():
+        raise Http404
+    return found, job
 
 
 def image(of: Study, pk: int) -> Image:

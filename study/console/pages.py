@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
@@ -17,7 +18,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
 from analysis.errors import InputError
-from study.actions import accounts, changes, states
+from study.actions import accounts, changes, states, tasks
 from study.console import access
 from study.console.site import POLICY, site
 from study.errors import UserError
@@ -140,9 +141,22 @@ def paged(request: HttpRequest, items: Any, size: int) -> Page:
     return Paginator(items, size).get_page(request.GET.get("page"))
 
 
-def chosen_id(request: HttpRequest, name: str) -> int:
-    """A row id that a button sent."""
-    text = request.POST.get(name, "")
+def address(request: HttpRequest, path: str) -> str:
+    """A link to give to others."""
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+def refresh_deck(request: Request, study: Study) -> None:
+    """Have the study's pairs follow a change, if it has any yet."""
+    if study.canvas:
+        tasks.start(request.user, "refresh-deck", study)
+
+
+def row_id(text: str) -> int:
     if not (text.isascii() and text.isdecimal() and len(text) < 19):
         raise Http404
     return int(text)
+
+
+def chosen_id(request: HttpRequest, button: str) -> int:
+    return row_id(request.POST.get(button, ""))

@@ -10,13 +10,19 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from analysis import wording
+from study.models import Job, Role
+from study.work.kinds import KINDS
 
 register = template.Library()
 for _filter in (wording.counted, wording.decimal, wording.percent, wording.p_value):
     register.filter(_filter)
 
 NARROWEST_TIMELINE = 24
-TABS = {"results": "Results"}
+TABS = {
+    "study": "Overview",
+    **{name: name.capitalize() for name in ("methods", "generation", "gallery", "results", "raters")},
+    **{name: name.capitalize() for name in ("downloads", "sharing", "settings")},
+}
 
 
 @register.filter
@@ -48,6 +54,21 @@ def seconds(milliseconds: float | None) -> str:
 def ago(moment: datetime) -> str:
     passed = int((timezone.now() - moment).total_seconds())
     return f"{wording.counted(max(passed, 0), 'second') if passed < 60 else timesince(moment, depth=1)} ago"
+
+
+@register.filter
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@register.filter
+def label(job: Job) -> str:
+    return KINDS[job.kind].label
+
+
+@register.filter
+def role_name(role: int) -> str:
+    return str(Role(role).label)
 
 
 @register.filter

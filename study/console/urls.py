@@ -1,27 +1,78 @@
-from django.urls import path
+from django.urls import include, path
 
-from study.console import access
-from study.console.pages import page, paged, show
-from study.console.views import accounts, results
+from study.console.views import (
+    accounts,
+    configuring,
+    gallery,
+    generation,
+    methods,
+    pools,
+    raters,
+    results,
+    sharing,
+    studies,
+    tasks,
+)
 
 app_name = "admin"  # The theme's templates link to admin:index, admin:logout and admin:password_change.
 
+_study = [
+    path("", studies.overview, name="study"),
+    path("state/", studies.change_state, name="state"),
+    path("preview/", studies.preview, name="preview"),
+    path("qr.png", studies.qr_code, name="qr_code"),
+    path("settings/", configuring.settings, name="settings"),
+    path("study.toml", configuring.download_file, name="download_file"),
+    path("file/", configuring.upload_file, name="upload_file"),
+    path("copy/", configuring.copy, name="copy_study"),
+    path("delete/", configuring.delete, name="delete_study"),
+    path("methods/", methods.index, name="methods"),
+    path("methods/upload/", methods.upload, name="upload"),
+    path("methods/new/<str:kind>/", methods.new, name="new_method"),
+    path("methods/<int:pk>/", methods.detail, name="method"),
+    path("methods/<int:pk>/copy/", methods.copy, name="copy_method"),
+    path("methods/<int:pk>/remove/", methods.remove, name="remove_method"),
+    path("comparisons/", methods.comparisons, name="comparisons"),
+    path("generation/", generation.generation, name="generation"),
+    path("gallery/", gallery.gallery, name="gallery"),
+    path("gallery/<int:pk>/", gallery.prompt, name="gallery_prompt"),
+    path("review/", gallery.review, name="review"),
+    path("disagreements/", gallery.disputes, name="disputes"),
+    path("images/<int:pk>", gallery.image, name="image"),
+    path("results/", results.results, name="results"),
+    path("raters/", raters.table, name="raters"),
+    path("raters/<int:pk>/exclude/", raters.judge, {"excluding": True}, name="exclude"),
+    path("raters/<int:pk>/restore/", raters.judge, {"excluding": False}, name="restore"),
+    path("downloads/", tasks.downloads, name="downloads"),
+    path("sharing/", sharing.members, name="sharing"),
+    path("sharing/remove/", sharing.unshare, name="unshare"),
+    path("sharing/publish/", sharing.publish, name="publish"),
+    path("log/", sharing.log, name="log"),
+]
+_pool = [
+    path("", pools.detail, name="pool"),
+    path("import/", pools.add, name="add_prompts"),
+    path("sample/", pools.sample, name="sample"),
+    path("credit/", pools.credit, name="credit"),
+    path("delete/", pools.delete, name="delete_pool"),
+    path("prompts/new/", pools.new_prompt, name="new_prompt"),
+    path("prompts/<int:prompt_id>/", pools.prompt, name="prompt"),
+]
 urlpatterns = [
-    path(
-        "",
-        page(
-            lambda request: show(
-                request, "index", "Studies", page=paged(request, access.studies(request.user).order_by("-id"), 30)
-            )
-        ),
-        name="index",
-    ),
+    path("", studies.index, name="index"),
     path("login/", accounts.login, name="login"),
     path("logout/", accounts.logout, name="logout"),
     path("join/<str:secret>/", accounts.join, name="join"),
     path("guest/<str:secret>/", accounts.guest, name="guest"),
     path("account/", accounts.account, name="password_change"),
     path("account/invite/", accounts.invite, name="invite"),
-    path("studies/<slug:slug>/", results.results, name="study"),
-    path("studies/<slug:slug>/results/", results.results, name="results"),
+    path("new/", studies.new, name="new_study"),
+    path("new/file/", studies.new_from_file, name="new_from_file"),
+    path("studies/<slug:slug>/", include(_study)),
+    path("pools/", pools.index, name="pools"),
+    path("pools/new/", pools.new, name="new_pool"),
+    path("pools/merge/", pools.merge, name="merge"),
+    path("pools/<int:pk>/", include(_pool)),
+    path("tasks/<str:key>/", tasks.task, name="task"),
+    path("tasks/<str:key>/file", tasks.file, name="file"),
 ]

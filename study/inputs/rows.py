@@ -1,14 +1,9 @@
-"""A prompt as the readers give it, and their limits. Unlike the readers, this imports no polars."""
+"""A prompt as the readers give it. Unlike the readers, this imports no polars."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from study.inputs.sources import Source
-
-MAX_BYTES = 200_000_000
-MAX_PROMPTS = 100_000
-MAX_LENGTHS = {"id": 200, "text": 10_000, "category": 200}
-MAX_QUESTIONS = 200
 
 
 @dataclass

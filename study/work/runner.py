@@ -45,8 +45,8 @@ def surviving(what: str) -> Iterator[None]:
 
 
 class Runner:
-    def __init__(self, *, chores: bool, device: str = "") -> None:
-        self.name = worker_name(os.getpid())
+    def __init__(self, *, chores: bool, device: str = "", suffix: str = "") -> None:
+        self.name = worker_name(os.getpid()) + suffix
         self.chores, self.device = chores, device
         self.bench = Bench()
         self.closing = threading.Event()

@@ -20,9 +20,13 @@ def can_run_models() -> bool:
     return all(find_spec(module) for module in ("torch", "diffusers", "transformers"))
 
 
+def can_have_worker() -> bool:
+    return bool(settings.BROKER_URL) or can_run_models()
+
+
 def require_worker() -> None:
     """Refuse work that nothing could ever do."""
-    if not settings.BROKER_URL and not can_run_models():
+    if not can_have_worker():
         raise UserError(NEEDS_EXTRA)
 
 

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from study.actions import jobs, snapshots, states, throttle
+from study.actions import accounts, jobs, snapshots, states, tasks, throttle
 from study.errors import UserError
 from study.models import Study
 from study.work.runner import Runner, surviving
@@ -11,13 +11,16 @@ from study.work.supervisor import Supervisor
 
 POLL_S = 0.5
 ASKED_POLL_S = 0.05  # A page is waiting for the answer.
+CHORES_AT_ONCE = 2  # So that one long export keeps nobody from importing.
 ROUND_S = 5
 IDLE_SHARE = 0.95  # Looking at results takes at most a twentieth of one core, however many votes there are.
 
 
 def run() -> None:
-    runner = Runner(chores=True)
-    threading.Thread(target=runner.keep_alive, daemon=True).start()
+    for number in range(CHORES_AT_ONCE):
+        runner = Runner(chores=True, suffix=f"/{number}")
+        threading.Thread(target=runner.keep_alive, daemon=True).start()
+        threading.Thread(target=_do_chores, args=[runner], daemon=True).start()
     threading.Thread(target=_watch_studies, daemon=True).start()
     threading.Thread(target=_answer_pages, daemon=True).start()
     with Supervisor() as supervisor:
@@ -27,8 +30,6 @@ def run() -> None:
                     supervisor.tend()
                 except UserError as error:
                     jobs.fail_queued(str(error))
-                if runner.run_batch():
-                    continue
             time.sleep(POLL_S)
 
 
@@ -51,6 +52,15 @@ def take_snapshot() -> bool:
     return bool(wanted)
 
 
+def _do_chores(runner: Runner) -> None:
+    while True:
+        with surviving("A chore"):
+            # Claiming takes SQLite's write lock, which an idle server should leave to the votes.
+            if jobs.ready(chores=True).exists() and runner.run_batch():
+                continue
+        time.sleep(POLL_S)
+
+
 def _answer_pages() -> None:
     while True:
         with surviving("Working out results"):
@@ -65,6 +75,9 @@ def _watch_studies() -> None:
         started = time.monotonic()
         with surviving("Looking at open studies"):
             throttle.forget_lapsed()
+            accounts.forget_lapsed()
             for study in Study.objects.filter(state__in=[Study.State.OPEN, Study.State.PAUSED]):
                 look_at(study)
+        with surviving("Removing old uploads and downloads"):
+            tasks.sweep()
         time.sleep(max(ROUND_S, (time.monotonic() - started) * IDLE_SHARE / (1 - IDLE_SHARE)))

@@ -1,24 +1,19 @@
 """Getting in and out, and looking after one's account."""
 
-from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.views import LogoutView
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from study.actions import accounts
 from study.console import access
 from study.console.forms.accounts import JoinForm, PasswordForm
-from study.console.pages import Request, attempt, chosen_id, go, open_page, page, posted, refuse, show
+from study.console.pages import Request, address, attempt, chosen_id, go, open_page, page, posted, refuse, show
 from study.console.site import site
 
 logout = LogoutView.as_view(next_page="console:login")
-
-
-def address(request: HttpRequest, path: str) -> str:
-    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
 @open_page

@@ -1,0 +1,119 @@
+"""Making new pools out of others: copies, stratified samples and merges."""
+
+import random
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from study.actions import pools
+from study.errors import UserError
+from study.inputs import limits
+from study.models import Pool, Prompt
+
+BLOCK = 512
+
+
+class Twin(NamedTuple):
+    """Positions in a list of texts: `later` says much the same as `earlier`."""
+
+    earlier: int
+    later: int
+    similarity: float
+
+
+def create_pool(name: str, owner: User | None, **credit: str) -> Pool:
+    """An empty pool. Unlike an import, it never lands in one that exists, which may be somebody else's."""
+    with transaction.atomic():
+        taken = Pool.objects.filter(name=name).exists()
+        if taken or (pool := pools.import_prompts(name, [], {}, owner=owner, **credit).pool).owner != owner:
+            raise UserError(f"The name “{name}” is taken. Choose another for the new pool.")
+    pool.refresh_from_db()
+    return pool
+
+
+def free_name(wanted: str) -> str:
+    taken = set(Pool.objects.filter(name__startswith=wanted).values_list("name", flat=True))
+    return next(name for name in (wanted, *(f"{wanted}-{n}" for n in range(2, len(taken) + 3))) if name not in taken)
+
+
+def copy_pool(pool: Pool, name: str, owner: User | None) -> Pool:
+    return _derive(name, list(pool.prompts.all()), owner, source=pool.source, licence=pool.licence)
+
+
+def sample(pool: Pool, name: str, size: int, *, equal: bool = False, seed: int = 0, owner: User | None = None) -> Pool:
+    """A random subset in which each category keeps its share or, with `equal`, all get as many as they can."""
+    prompts = list(pool.prompts.all())
+    if not 0 < size <= len(prompts):
+        raise UserError(f"“{pool}” has {len(prompts):,} prompts, so a sample cannot have {size:,}.")
+    strata = defaultdict(list)
+    for prompt in prompts:
+        strata[prompt.category].append(prompt)
+    chance, queue = random.Random(seed), []
+    for members in strata.values():
+        chance.shuffle(members)
+        # Sainte-Laguë's rule: a category's k-th prompt is due when the sample reaches (k + ½) over its weight.
+        queue += [((k + 0.5) / (1 if equal else len(members)), chance.random(), p) for k, p in enumerate(members)]
+    chosen = [prompt for *_, prompt in sorted(queue, key=lambda entry: entry[:2])[:size]]
+    shares = "equal" if equal else "proportional"
+    source = f"{size:,} prompts sampled ({shares} by category, seed {seed}) from {pool.source or pool}"
+    return _derive(name, sorted(chosen, key=lambda p: p.position), owner, source=source, licence=pool.licence)
+
+
+def distinct_prompts(sources: Sequence[Pool]) -> list[Prompt]:
+    """The pools' prompts in order, without those that repeat an earlier one apart from letter case and spacing."""
+    first: dict[str, Prompt] = {}
+    for pool in sources:
+        for prompt in pool.prompts.all():
+            first.setdefault(" ".join(unicodedata.normalize("NFKC", prompt.text).casefold().split()), prompt)
+    return list(first.values())
+
+
+def near_duplicates(vectors: np.ndarray, threshold: float) -> list[Twin]:
+    """Each text whose unit vector is that close to an earlier one which is not itself listed, closest first."""
+    kept, twins = np.ones(len(vectors), bool), []
+    for start in range(0, len(vectors), BLOCK):
+        for later, cosines in enumerate(vectors[start : start + BLOCK] @ vectors[: start + BLOCK].T, start):
+            rivals = np.where(kept[:later], cosines[:later], -1)
+            if later and rivals.max() >= threshold:
+                kept[later] = False
+                twins.append(Twin(int(rivals.argmax()), later, float(rivals.max())))
+    return sorted(twins, key=lambda twin: -twin.similarity)
+
+
+def merge(sources: Sequence[Pool], name: str, without: Collection[int] = (), owner: User | None = None) -> Pool:
+    """The distinct prompts of all the pools, less the row ids in `without`.
+
+    A prompt with no category gets its pool's name. If any two ids clash, every id gets that name in front.
+    """
+    left_out = set(without)
+    prompts = [prompt for prompt in distinct_prompts(sources) if prompt.pk not in left_out]
+    if len(prompts) > limits.PROMPTS:
+        raise UserError(f"The merged pool would have {len(prompts):,} prompts, above the limit of {limits.PROMPTS:,}.")
+    clash = len({prompt.key for prompt in prompts}) < len(prompts)
+    for prompt in prompts:
+        prompt.category = prompt.category or prompt.pool.name
+        prompt.key = f"{prompt.pool}-{prompt.key}" if clash else prompt.key
+    if len({prompt.key for prompt in prompts if len(prompt.key) <= limits.LENGTHS["id"]}) < len(prompts):
+        raise UserError("The pools' ids clash or grow too long even with the pools' names in front. Shorten them.")
+    source = "Merged from: " + "; ".join(pool.source or pool.name for pool in sources)
+    licences = {pool.licence for pool in sources}
+    mixed = "; ".join(f"{pool}: {pool.licence or 'not stated'}" for pool in sources)
+    return _derive(name, prompts, owner, source=source, licence=mixed if len(licences) > 1 else licences.pop())
+
+
+@transaction.atomic
+def _derive(name: str, prompts: list[Prompt], owner: User | None, **credit: str) -> Pool:
+    pool = create_pool(name, owner, **credit)
+    for position, prompt in enumerate(prompts):
+        prompt.pk, prompt.pool, prompt.position = None, pool, position
+    Prompt.objects.bulk_create(prompts, batch_size=1000)
+    return pool
+
+
+def set_credit(pool: Pool, source: str, licence: str) -> None:
+    Pool.objects.filter(pk=pool.pk).update(source=source, licence=licence)

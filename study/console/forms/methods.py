@@ -1,0 +1,109 @@
+"""Defining methods, and uploading their images."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+
+from generation import registry
+from study import recipes
+from study.console import access
+from study.console.forms.base import Form, Uploads
+from study.console.forms.schema import JSON, SchemaForm
+from study.models import Method, Role, Study
+from study.web.middleware import MAX_UPLOAD_BYTES
+
+MOST_ZIPS = 50
+
+
+def kinds() -> dict[str, str]:
+    """What each kind that makes its own outputs does."""
+    summaries = {kind: plugin.summary for kind, plugin in registry.methods().items()}
+    return summaries | {Method.SELECT: "Best of N: a scorer picks among other methods' candidates"}
+
+
+class MethodName(forms.CharField):
+    def __init__(self, label: str = "Name", **options: Any) -> None:
+        super().__init__(label=label, max_length=60, **options)
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        if not value.isprintable():
+            raise forms.ValidationError("Use printable characters only.")
+
+
+class MethodForm(SchemaForm):
+    """For a new method of the kind, or with `name` for that one."""
+
+    def __init__(self, study: Study, kind: str, data: Any, stored: JSON, name: str = "") -> None:
+        fixed = {"folder": stored.get("folder", "")} if kind == Method.IMPORT else {}
+        super().__init__(recipes.method_kinds()[kind], data, stored, "method", fixed=fixed)
+        self.study = study
+        if not name:
+            self.fields = {"name": MethodName(help_text="For tables and figures. Raters never see it.")} | self.fields
+        if "model" in self.fields:
+            self.fields[
+                "model"
+            ].help_text = "A Hugging Face id such as CompVis/stable-diffusion-v1-4, or diptych/shapes."
+        if kind == Method.SELECT:
+            sources = [(other.name,) * 2 for other in study.methods.exclude(kind=Method.SELECT)]
+            scorers = [(scorer, f"{scorer}: {plugin.summary}") for scorer, plugin in registry.scorers().items()]
+            self.fields["from"] = forms.MultipleChoiceField(
+                label="Choose from", choices=sources, widget=forms.CheckboxSelectMultiple
+            )
+            self.fields["scorer"] = forms.ChoiceField(choices=scorers)
+
+    def clean_name(self) -> str:
+        if self.study.methods.filter(name=self.cleaned_data["name"]).exists():
+            raise forms.ValidationError("The study has a method of this name already.")
+        return self.cleaned_data["name"]
+
+    def clean_from(self) -> list[str]:
+        """The order breaks ties, and checkboxes cannot show it, so the same choice keeps the same order."""
+        chosen, before = self.cleaned_data["from"], self.initial["from"] or []
+        return before if set(chosen) == set(before) else chosen
+
+
+class CopyMethodForm(Form):
+    study = forms.ModelChoiceField(Study.objects.none(), label="Into the study", empty_label=None)
+    name = MethodName()
+
+    def __init__(self, user: User, method: Method, *arguments: Any) -> None:
+        super().__init__(*arguments, initial={"name": method.name})
+        self.fields["study"].queryset = access.studies(user, Role.EDITOR).order_by("-id")  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        if not self.errors and self.cleaned_data["study"].methods.filter(name=self.cleaned_data["name"]).exists():
+            self.add_error("name", "That study has a method of this name already.")
+
+
+class ZipsForm(Form):
+    zips = Uploads(
+        MAX_UPLOAD_BYTES, ".zip", "One zip for each method; you can choose several at once.", label="Zip files"
+    )
+
+    def clean_zips(self) -> list[Any]:
+        if len(self.cleaned_data["zips"]) > MOST_ZIPS:
+            raise forms.ValidationError(f"Upload at most {MOST_ZIPS} zips at a time.")
+        return self.cleaned_data["zips"]
+
+
+class ZipNamesForm(Form):
+    """A method's name for each zip that could be matched. The fields are called after the uploads' roles."""
+
+    def __init__(self, study: Study, zips: list[JSON], wanted: str, data: Any) -> None:
+        super().__init__(data, prefix="name")
+        taken = set(study.methods.values_list("name", flat=True))
+        for found in zips:
+            if "error" not in found:
+                stem = found["name"].rsplit(".", 1)[0][:55].strip() or "method"
+                free = (
+                    name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if name not in taken
+                )
+                taken.add(name := wanted if wanted and len(zips) == 1 else next(free))
+                help_text = "Raters never see it. Under an existing method's name, these images replace that one's."
+                self.fields[found["role"]] = MethodName("Name of the method", initial=name, help_text=help_text)
+
+    def clean(self) -> None:
+        if not self.fields or len(set(self.cleaned_data.values())) < len(self.cleaned_data):
+            raise forms.ValidationError("Each zip needs a method name of its own.")

@@ -1,0 +1,94 @@
+"""A study's settings and study file, and copying or deleting it."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
+
+from study import studyfile
+from study.actions import freezing, studies, tasks
+from study.console import access
+from study.console.forms.studies import CopyStudyForm, DeleteStudyForm, RulesForms, StudyFileForm
+from study.console.pages import Request, attempt, done, go, posted, refresh_deck, show, study_page
+from study.errors import UserError
+from study.models import Role, Study
+
+DECK_RULES = {"checks", "image_size", "safety_check"}
+
+
+@study_page()
+def settings(request: Request, study: Study) -> HttpResponse:
+    voted = freezing.has_votes(study)
+    forms = RulesForms(study, posted(request)[0], voted)
+    if forms.is_valid():
+        before = study.config
+        with attempt(forms.general):
+            rules = forms.rules()
+            _guard_pool(request, study, rules.question_writer)
+            studies.update_study(study, study.pool, rules)
+            if changed := _differences(before, study.config):
+                done(request, f"Changed {', '.join(changed)}", study)
+            if DECK_RULES & {key.partition(".")[0] for key in changed}:
+                refresh_deck(request, study)
+            return go("study", study.slug)
+        study.refresh_from_db()
+    return show(request, "settings", "Settings", tab="settings", forms=forms, voted=voted)
+
+
+@study_page()
+def download_file(request: Request, study: Study) -> HttpResponse:
+    methods = {method.name: studyfile.MethodSpec(method.kind, method.settings) for method in study.methods.all()}
+    compare = list(study.comparisons.values_list("a__name", "b__name")) or None
+    text = studyfile.dumps(study.slug, study.pool.name, study.rules, methods, compare)
+    headers = {"Content-Disposition": content_disposition_header(True, f"{study}.toml")}
+    return HttpResponse(text, content_type="application/toml", headers=headers)
+
+
+@study_page(see=Role.EDITOR)
+def upload_file(request: Request, study: Study) -> HttpResponse:
+    form = StudyFileForm(request.user, study, *posted(request))
+    if form.is_valid():
+        with attempt(form):
+            _guard_pool(request, study, form.rules.question_writer)
+            return redirect(tasks.start(request.user, "define-study", study, text=form.text, pools=[form.pool.pk]))
+    text = "The study is made to agree with the file. A method that the file lacks is removed, with its images."
+    return show(request, "form", "Upload a study file", tab="settings", form=form, text=text, button="Apply the file")
+
+
+@study_page(see=Role.EDITOR)
+def copy(request: Request, study: Study) -> HttpResponse:
+    form = CopyStudyForm(access.own_pools(request.user).filter(pk=study.pool_id).exists(), *posted(request))
+    if form.is_valid():
+        return redirect(tasks.start(request.user, "copy-study", study, **form.cleaned_data))
+    text = "The copy is a draft of your own with the same prompts, methods and settings, and no votes."
+    return show(request, "form", "Copy this study", tab="settings", form=form, text=text, button="Copy")
+
+
+@study_page(see=Role.OWNER)
+def delete(request: Request, study: Study) -> HttpResponse:
+    form = DeleteStudyForm(study, freezing.has_votes(study), *posted(request))
+    if form.is_valid():
+        with_votes = form.cleaned_data.get("with_votes", False)
+        return redirect(tasks.start(request.user, "delete-study", doomed=study.pk, with_votes=with_votes))
+    text = "This deletes the study, and the images that only it uses, for good. Its pool stays."
+    return show(
+        request, "form", "Delete this study", tab="settings", form=form, text=text, button="Delete", danger=True
+    )
+
+
+def _guard_pool(request: Request, study: Study, writer: dict[str, Any] | None) -> None:
+    if writer and not study.rules.question_writer and not access.may_edit_pool(request.user, study.pool):
+        raise UserError("A question writer would add to the pool, which a study that you may not edit also uses.")
+
+
+def _differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """Only the keys: a value may be an access code."""
+    changed = []
+    for key in sorted(before.keys() | after.keys()):
+        old, new = before.get(key), after.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            changed += [f"{key}.{inner}" for inner in _differences(old, new)]
+        elif old != new:
+            changed.append(key)
+    return changed

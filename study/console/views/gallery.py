@@ -1,0 +1,105 @@
+"""Looking at a study's images, and ruling on them."""
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.cache import patch_cache_control
+
+from study import storage, thumbnails
+from study.actions import reviews, tasks
+from study.console import access, images
+from study.console.pages import Request, attempt, chosen_id, done, go, paged, show, study_page
+from study.console.views.pools import search
+from study.console.views.results import stored
+from study.models import Study
+from study.work import supervisor
+
+CELLS = 120
+LIGHT_BYTES = 100_000
+# Shrinking anything larger would take more memory than a web process should hold. The browser does it instead.
+MOST_PIXELS = 2048**2
+TYPES = {"png": "image/png", "webp": "image/webp"}
+
+
+@study_page()
+def gallery(request: Request, study: Study) -> HttpResponse:
+    methods, found = list(study.methods.all()), search(request, study.pool)
+    page = paged(request, found.pop("prompts"), min(20, max(4, CELLS // max(len(methods), 1))))
+    rows = images.grid(study, list(page), methods)
+    return show(request, "gallery", "Gallery", tab="gallery", page=page, rows=rows, methods=methods, **found)
+
+
+@study_page()
+def prompt(request: Request, study: Study, pk: int) -> HttpResponse:
+    found = get_object_or_404(study.pool.prompts, pk=pk)
+    if request.method == "POST":
+        with attempt(request):
+            supervisor.require_worker()
+            return redirect(tasks.start(request.user, "explain", study, prompt=found.pk))
+    shown, others = images.of_prompt(study, found), study.pool.prompts.values_list("id", flat=True)
+    context = {
+        "prompt": found,
+        "shown": shown,
+        "parses": any(each.method.generates and each.method.kind != "sample" for each in shown),
+        "previous": others.filter(position__lt=found.position).last(),
+        "next": others.filter(position__gt=found.position).first(),
+    }
+    return show(request, "gallery_prompt", f"Prompt {found}", tab="gallery", **context)
+
+
+@study_page()
+def review(request: Request, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        return _rule(request, study)
+    waiting = images.waiting(study)
+    ruled = dict(study.reviews.order_by("-id").values_list("image", "withdrawn"))
+    page = paged(request, [*waiting, *ruled], 24)
+    origins = images.origins(study, list(page))
+    cards = [
+        {"image": pk, "draw": origins.get(pk), "reports": waiting.get(pk), "withdrawn": ruled.get(pk)} for pk in page
+    ]
+    return show(request, "review", "Review", tab="gallery", page=page, cards=cards, waiting=len(waiting))
+
+
+def _rule(request: Request, study: Study) -> HttpResponse:
+    withdrawn = "withdraw" in request.POST
+    image = access.image(study, chosen_id(request, "withdraw" if withdrawn else "keep"))
+    draw = images.origins(study, [image.pk]).get(image.pk)
+    reviews.review(study, image, withdrawn=withdrawn)
+    which = f"an image of “{draw.method}” for prompt {draw.prompt}" if draw else "an attention check's image"
+    done(request, f"{'Withdrew' if withdrawn else 'Kept'} {which}", study)
+    if "prompt" in request.POST:
+        return go("gallery_prompt", study.slug, chosen_id(request, "prompt"))
+    return go("review", study.slug)
+
+
+@study_page()
+def disputes(request: Request, study: Study) -> HttpResponse:
+    context = stored(request, study, "disputes")
+    context["refresh_s"] = 0 if context["snapshot"] else 1
+    page = paged(request, context["found"] or [], 12)
+    prompts = study.pool.prompts.in_bulk([pair["prompt_id"] for pair in page])
+    origins = images.origins(study, [pair[side] for pair in page for side in ("image_a", "image_b")])
+    pairs = [
+        (
+            prompts[pair["prompt_id"]],
+            [(pair[s], pair[f"image_{s}"], pair[f"for_{s}"], origins.get(pair[f"image_{s}"])) for s in "ab"],
+        )
+        for pair in page
+        if pair["prompt_id"] in prompts
+    ]
+    return show(request, "disputes", "Disagreements", tab="gallery", page=page, pairs=pairs, **context)
+
+
+@study_page()
+def image(request: Request, study: Study, pk: int) -> HttpResponse:
+    """The original or, with ?small, something quick to load."""
+    found = access.image(study, pk)
+    try:
+        data, kind = storage.read(found.path), TYPES.get(found.extension, "image/jpeg")
+    except FileNotFoundError:
+        raise Http404 from None
+    if "small" in request.GET and found.size > LIGHT_BYTES and found.width * found.height <= MOST_PIXELS:
+        data, kind = thumbnails.make(data, found.path), "image/jpeg"
+    response = HttpResponse(data, content_type=kind)
+    patch_cache_control(response, private=True, max_age=3600)
+    return response

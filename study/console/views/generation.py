@@ -1,0 +1,82 @@
+"""Following and steering the jobs that draw and score."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Min, Sum
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils import timezone
+
+from analysis.wording import counted
+from study import recipes
+from study.actions import jobs, planning, tasks
+from study.console.pages import Request, attempt, done, go, show, study_page
+from study.errors import UserError
+from study.models import Job, Method, Study, Worker
+from study.work import status, supervisor
+from study.work.kinds import KINDS, MODEL_WORK
+
+RECENT = timedelta(minutes=10)
+MOST_TO_ESTIMATE = 5000  # Prompts times methods. The estimate builds every job.
+MOST_FAILURES = 20
+
+
+@study_page()
+def generation(request: Request, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        return _steer(request, study)
+    steps = status.steps(study)
+    busy = any(step.finished < step.total for step in steps)
+    pace = _pace(study) if busy else {}
+    methods = list(study.methods.all())
+    context: dict[str, Any] = {
+        "steps": [(step, _time_left(step, pace.get(step.label))) for step in steps],
+        "busy": busy,
+        "refresh_s": 2 if busy else 0,
+        "delay": status.delay(study) if busy else "",
+        "failures": status.failures(study)[:MOST_FAILURES],
+        "cancelled": study.jobs.filter(kind__in=MODEL_WORK, state=Job.State.CANCELLED).exists(),
+        "workers": Worker.objects.alive().filter(chores=False),
+        "generates": study.rules.safety_check or any(method.kind != Method.IMPORT for method in methods),
+        "obstacle": "" if supervisor.can_have_worker() else supervisor.NEEDS_EXTRA,
+        "remote": bool(settings.BROKER_URL),
+        "scorers": recipes.scorer_kinds(),
+    }
+    if context["generates"] and not busy and study.pool.prompts.count() * len(methods) <= MOST_TO_ESTIMATE:
+        try:
+            context["estimate"] = estimate = planning.estimate(study)
+            context["to_draw"] = sum(estimate.images.values())
+        except UserError as error:
+            context["obstacle"] = str(error)
+    return show(request, "generation", "Generation", tab="generation", **context)
+
+
+def _steer(request: Request, study: Study) -> HttpResponse:
+    with attempt(request):
+        if "cancel" in request.POST:
+            done(request, f"Cancelled {counted(jobs.cancel(study.jobs.filter(kind__in=MODEL_WORK)), 'job')}", study)
+        else:
+            supervisor.require_worker()
+            if scorer := request.POST.get("scorer", ""):
+                recipes.require_scorer(scorer)
+            return redirect(tasks.start(request.user, "plan", study, scorer=scorer))
+    return go("generation", study.slug)
+
+
+def _pace(study: Study) -> dict[str, float]:
+    """Images a second in each step, going by the last few minutes."""
+    now = timezone.now()
+    recent = study.jobs.filter(finished_at__gt=now - RECENT, kind__in=MODEL_WORK, state=Job.State.DONE)
+    rows = recent.values_list("kind").annotate(Sum("weight"), Min("started_at"))
+    return {KINDS[kind].label: weight / max((now - began).total_seconds(), 1) for kind, weight, began in rows}
+
+
+def _time_left(step: status.Step, pace: float | None) -> str:
+    if not pace or step.finished == step.total:
+        return ""
+    minutes = round((step.total - step.finished) / pace / 60)
+    if minutes < 90:
+        return f"about {counted(minutes, 'minute')} left" if minutes else "under a minute left"
+    return f"about {counted(round(minutes / 60), 'hour')} left"

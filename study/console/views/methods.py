@@ -1,0 +1,118 @@
+"""A study's methods, their images and their comparisons."""
+
+from itertools import permutations
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from study import availability
+from study.actions import freezing, methods, tasks
+from study.console import reach
+from study.console.forms.methods import CopyMethodForm, MethodForm, ZipsForm, kinds
+from study.console.pages import Request, attempt, done, go, paged, posted, refresh_deck, row_id, show, study_page
+from study.models import Method, Role, Study
+
+
+@study_page()
+def index(request: Request, study: Study) -> HttpResponse:
+    prompts, missing = study.pool.prompts.count(), availability.missing(study)
+    rows = [(m, prompts - sum(missing[m.name].values()), missing[m.name]) for m in study.methods.all()]
+    pairs = study.comparisons.values_list("a__name", "b__name")
+    return show(request, "methods", "Methods", tab="methods", rows=rows, prompts=prompts, pairs=pairs, kinds=kinds())
+
+
+@study_page(see=Role.EDITOR)
+def upload(request: Request, study: Study) -> HttpResponse:
+    form = ZipsForm(*posted(request))
+    if form.is_valid():
+        zips = {str(number): file for number, file in enumerate(form.cleaned_data["zips"])}
+        return redirect(
+            tasks.start(request.user, "match-images", study, zips, wanted=request.GET.get("method", "")[:60])
+        )
+    return show(request, "upload", "Upload images", tab="methods", form=form, example=study.pool.prompts.first())
+
+
+@study_page(see=Role.EDITOR)
+def new(request: Request, study: Study, kind: str) -> HttpResponse:
+    """With ?like=ID it starts from that method's settings, and otherwise from the model that the study uses."""
+    if kind not in kinds():
+        raise Http404
+    if "like" in request.GET:
+        start = get_object_or_404(study.methods, pk=row_id(request.GET["like"]), kind=kind).settings
+    else:
+        start = next(({"model": method.settings["model"]} for method in study.methods.all() if method.generates), {})
+    form = MethodForm(study, kind, posted(request)[0], start)
+    if form.is_valid() and form.values is not None:
+        name = form.cleaned_data["name"]
+        with attempt(form):
+            reach.check_settings(f"“{name}”", form.values, start)
+            with methods.comparing_all(study):
+                methods.save_method(study, name, kind, form.values)
+            done(request, f"Added the method “{name}”", study)
+            return go("methods", study.slug)
+    return show(
+        request, "form", f"New method: {kind}", tab="methods", form=form, text=f"{kinds()[kind]}.", button="Add"
+    )
+
+
+@study_page()
+def detail(request: Request, study: Study, pk: int) -> HttpResponse:
+    method = get_object_or_404(study.methods, pk=pk)
+    form = MethodForm(study, method.kind, posted(request)[0], method.settings, method.name)
+    if form.is_valid() and form.values is not None:
+        with attempt(form):
+            reach.check_settings(f"“{method}”", form.values, method.settings)
+            methods.save_method(study, method.name, method.kind, form.values)
+            done(request, f"Changed the method “{method}”", study)
+            return go("methods", study.slug)
+    example = method.outputs.select_related("candidate", "prompt").order_by("prompt_id").first()
+    context = {
+        "method": method,
+        "form": form if method.kind == Method.IMPORT or not example or form.errors else None,
+        "example": example,
+        "outputs": method.outputs.count(),
+        "candidates": method.draws.count(),
+        "prompts": study.pool.prompts.count(),
+        "page": paged(request, study.pool.prompts.exclude(id__in=method.outputs.values("prompt")), 20),
+    }
+    return show(request, "method", method.name, tab="methods", **context)
+
+
+@study_page(see=Role.EDITOR)
+def copy(request: Request, study: Study, pk: int) -> HttpResponse:
+    method = get_object_or_404(study.methods, pk=pk)
+    form = CopyMethodForm(request.user, method, *posted(request))
+    if form.is_valid():
+        target, name = form.cleaned_data["study"], form.cleaned_data["name"]
+        return redirect(tasks.start(request.user, "copy-method", target, method=method.pk, name=name))
+    text = "Images that were generated or imported for the same prompts are reused."
+    return show(request, "form", f"Copy “{method}”", tab="methods", form=form, text=text, button="Copy")
+
+
+@study_page(see=Role.EDITOR)
+def remove(request: Request, study: Study, pk: int) -> HttpResponse:
+    method = get_object_or_404(study.methods, pk=pk)
+    if request.method == "POST":
+        return redirect(tasks.start(request.user, "remove-method", study, method=method.pk))
+    text = "Its images and comparisons leave the study with it. A method with votes cannot be removed."
+    return show(request, "form", f"Remove “{method}”", tab="methods", text=text, button="Remove", danger=True)
+
+
+@study_page(see=Role.EDITOR)
+def comparisons(request: Request, study: Study) -> HttpResponse:
+    listed, voted = list(study.methods.all()), freezing.voted_comparisons(study)
+    current = {f"{c.a_id}-{c.b_id}": c.pk for c in study.comparisons.all()}
+    fixed = {key for key, pk in current.items() if pk in voted}
+    ticked = set(request.POST.getlist("pair")) | fixed if request.method == "POST" else set(current)
+    if request.method == "POST":
+        names = {f"{a.pk}-{b.pk}": (a.name, b.name) for a, b in permutations(listed, 2)}
+        pairs = [names[key] for key in current | names if key in ticked]  # Those that stay keep their order.
+        with attempt(request):
+            methods.set_comparisons(study, pairs)
+            done(request, f"Set the comparisons to {', '.join(f'{a} vs {b}' for a, b in pairs) or 'none'}", study)
+            refresh_deck(request, study)
+            return go("methods", study.slug)
+    rows = [(a, [(b, f"{a.pk}-{b.pk}") for b in listed]) for a in listed]
+    return show(
+        request, "comparisons", "Comparisons", tab="methods", methods=listed, rows=rows, ticked=ticked, fixed=fixed
+    )

@@ -1,0 +1,77 @@
+"""A study's members, its public page and its log."""
+
+from django.contrib.auth.models import User
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from study.actions import accounts, changes, sharing
+from study.console import access
+from study.console.forms.accounts import ShareForm
+from study.console.pages import Request, address, attempt, chosen_id, done, go, paged, posted, show, study_page
+from study.errors import UserError
+from study.models import Change, Role, Study
+
+
+@study_page(change=Role.OWNER)
+def members(request: Request, study: Study) -> HttpResponse:
+    form, link = ShareForm(*posted(request)), ""
+    if form.is_valid():
+        name, role = form.cleaned_data["username"], Role(form.cleaned_data["role"])
+        with attempt(form):
+            if name:
+                return _set_role(request, study, _colleague(name), role)
+            link = address(request, reverse("console:join", args=[accounts.invite(request.user, study, role)]))
+            changes.record(request.user, f"Made an invitation for a new {role.label.lower()}", study)
+    context = {
+        "members": study.members.select_related("user").order_by("-role", "user__username"),
+        "unowned": not study.members.filter(role=Role.OWNER).exists(),
+        "invitations": study.invitations.all(),
+        "public_link": address(request, reverse("published", args=[study.slug])),
+        "published": access.published().filter(pk=study.pk).exists(),
+    }
+    return show(request, "sharing", "Sharing", tab="sharing", form=form, link=link, **context)
+
+
+@study_page(see=Role.OWNER)
+def unshare(request: Request, study: Study) -> HttpResponse:
+    with attempt(request):
+        if "revoke" in request.POST:
+            accounts.revoke(get_object_or_404(study.invitations, pk=chosen_id(request, "revoke")))
+            done(request, "Withdrew an invitation", study)
+        elif "member" in request.POST:
+            member = get_object_or_404(study.members, pk=chosen_id(request, "member"))
+            return _set_role(request, study, member.user, None)
+    return go("sharing", study.slug)
+
+
+@study_page(see=Role.OWNER)
+def publish(request: Request, study: Study) -> HttpResponse:
+    with attempt(request):
+        if request.POST.get("to") == "publish":
+            sharing.publish(study)
+            done(request, "Published the results", study)
+        elif request.POST.get("to") == "hide":
+            sharing.unpublish(study)
+            done(request, "Took the public results down", study)
+    return go("sharing", study.slug)
+
+
+@study_page()
+def log(request: Request, study: Study) -> HttpResponse:
+    entries = Change.objects.filter(Q(study=study) | Q(pool=study.pool)).select_related("user").order_by("-id")
+    return show(request, "log", "Log", tab="sharing", page=paged(request, entries, 50))
+
+
+def _colleague(name: str) -> User:
+    found = User.objects.filter(username=name).first()
+    if found is None or accounts.is_guest(found):
+        raise UserError(f"Nobody here is called “{name}”. Leave the name empty to get an invitation link.")
+    return found
+
+
+def _set_role(request: Request, study: Study, user: User, role: Role | None) -> HttpResponse:
+    sharing.share(study, user, role, by=request.user)
+    done(request, f"Shared the study with {user} as {role.label.lower()}" if role else f"Removed {user}", study)
+    return go("sharing", study.slug) if access.studies(request.user).filter(pk=study.pk).exists() else go("index")

@@ -1,0 +1,108 @@
+"""The list of studies, and a study's way from draft to closed."""
+
+import io
+from urllib.parse import urlsplit
+
+import segno
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect
+
+from study.actions import raters, sharing, states, studies, tasks
+from study.console import access, readiness
+from study.console.forms.studies import NewStudyForm, StudyFileForm
+from study.console.pages import Request, address, attempt, done, go, page, paged, posted, show, study_page
+from study.console.views.tasks import unattended
+from study.models import Role, Study, Task
+from study.web.access import remember
+from study.web.server import LOOPBACK
+
+
+@page
+def index(request: Request) -> HttpResponse:
+    listed = access.studies(request.user).select_related("pool").order_by("-id")
+    return show(request, "index", "Studies", page=paged(request, listed, 30), tasks=unattended(request.user, None))
+
+
+@page
+def new(request: Request) -> HttpResponse:
+    access.require_researcher(request.user)
+    form = NewStudyForm(request.user, *posted(request), initial={key: request.GET.get(key) for key in ("pool", "slug")})
+    if form.is_valid():
+        slug, rules = form.cleaned_data["slug"], form.rules()
+        if form.cleaned_data["file"]:
+            draft = {"slug": slug, "rules": rules.model_dump(mode="json")}
+            return redirect(
+                tasks.start(request.user, "read-prompts", None, form.uploads(), draft=draft, **form.options())
+            )
+        with attempt(form):
+            study = studies.create_study(slug, form.cleaned_data["pool"], rules)
+            sharing.take_ownership(study, request.user)
+            done(request, "Created the study", study)
+            return go("study", slug)
+    return show(request, "new_study", "New study", form=form)
+
+
+@page
+def new_from_file(request: Request) -> HttpResponse:
+    access.require_researcher(request.user)
+    form = StudyFileForm(request.user, None, *posted(request))
+    if form.is_valid():
+        return redirect(tasks.start(request.user, "define-study", text=form.text, pools=[form.pool.pk]))
+    return show(request, "form", "New study from a file", form=form, button="Create the study")
+
+
+@study_page()
+def overview(request: Request, study: Study) -> HttpResponse:
+    findings = readiness.findings(study)
+    link = address(request, study.get_absolute_url())
+    context = {
+        "findings": findings,
+        "todo": next((finding for finding in findings if finding.level == readiness.TODO), None),
+        "link": _with_panel_id(study, link),
+        "local": urlsplit(link).hostname in LOOPBACK,
+        "tasks": unattended(request.user, study),
+    }
+    return show(request, "study", "Overview", tab="study", **context)
+
+
+@study_page(see=Role.EDITOR)
+def change_state(request: Request, study: Study) -> HttpResponse:
+    wanted = request.POST.get("to")
+    if wanted == "open":
+        return redirect(tasks.start(request.user, "open-study", study))
+    with attempt(request):
+        if wanted == "pause":
+            states.pause_study(study)
+            done(request, "Paused the study", study)
+        elif wanted == "close":
+            states.close_study(study)
+            done(request, "Closed the study", study)
+    return go("study", study.slug)
+
+
+@study_page(see=Role.EDITOR)
+def preview(request: Request, study: Study) -> HttpResponse:
+    """A draft's pairs may be out of date, so a chore builds them first, and its page comes back with `built`."""
+    if request.method != "POST":
+        return go("study", study.slug)
+    if not study.deck_size or (study.state == Study.State.DRAFT and "built" not in request.POST):
+        return redirect(tasks.start(request.user, "preview-study", study))
+    for finished in Task.objects.filter(user=request.user, job__study=study, job__kind="preview-study"):
+        tasks.discard(finished)  # Or the back button would lead to its page, and so straight into a new preview.
+    response = redirect(study)
+    remember(request, response, raters.start_preview(study))
+    return response
+
+
+@study_page()
+def qr_code(request: Request, study: Study) -> HttpResponse:
+    if study.rules.panel:
+        raise Http404  # The link works only with a participant's id in it.
+    picture = io.BytesIO()
+    segno.make_qr(address(request, study.get_absolute_url()), error="m").save(picture, "png", scale=16)
+    return HttpResponse(picture.getvalue(), content_type="image/png")
+
+
+def _with_panel_id(study: Study, link: str) -> str:
+    panel = study.rules.panel
+    return f"{link}?{panel.parameter}={{{{%{panel.parameter}%}}}}" if panel else link

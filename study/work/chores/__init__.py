@@ -1,0 +1,1 @@
+"""The jobs behind the console's buttons. Their results are what console.views.tasks shows or follows."""

@@ -1,0 +1,35 @@
+"""Making the files that researchers download."""
+
+import shutil
+from pathlib import Path
+
+from django.utils.text import slugify
+
+from study import exports, reporting, roster
+from study.actions import pools, snapshots
+from study.inputs.prompts import write_prompts
+from study.work.chores.errand import Errand, Result, errand
+
+
+@errand
+def of_study(job: Errand) -> Result:
+    """`what` is "report", "payments" or an export format."""
+    study, what, notes = job.study, job.arguments["what"], []
+    basis, stem = snapshots.basis(study), job.scratch / f"{study}-{what}"
+    if what == "report":
+        reporting.write_report(study, stem)
+        path = Path(shutil.make_archive(str(stem), "zip", job.scratch, stem.name))
+    elif what == "payments":
+        (path := stem.with_suffix(".csv")).write_text(roster.payments_csv(study), "utf-8")
+    else:
+        path = stem.with_suffix(exports.FORMATS[what].suffix)
+        notes = exports.export(study, what, path, job.progress).notes
+    return job.offer(path) | {"notes": notes, "basis": basis}
+
+
+@errand
+def of_pool(job: Errand) -> Result:
+    (pool,) = job.pools
+    path = job.scratch / f"{slugify(pool.name) or 'prompts'}.{job.arguments['what']}"
+    write_prompts(pools.rows_of(pool.prompts.all()), path)
+    return job.offer(path)
