@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo install test test-postgres lint parity constraints
+.PHONY: demo install test test-postgres test-package lint parity constraints
 
 demo: .venv/generate-installed
 	$(BIN)/diptych demo $(if $(PORT),--port $(PORT))
@@ -14,6 +14,9 @@ test: install
 
 test-postgres:
 	$(MAKE) test ARGS="--postgres tests/study $(ARGS)"
+
+test-package: install
+	$(BIN)/pytest tests/package $(ARGS)
 
 # mypy's Django plugin loads the settings, which would otherwise create a home for whoever runs it.
 lint: install

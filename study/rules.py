@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validat
 
 DEFAULT_INSTRUCTIONS = """\
 You will see a short text and two images made from it. Pick the one that answers the question better.
-There are no right answers, so go with your own judgement.
+Look at both, then go with your own judgement.
 """
 DEFAULT_CONSENT = """\
 The images are computer-generated, and some may look odd or unsettling. We record your choices and how long each

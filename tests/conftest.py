@@ -12,6 +12,8 @@ from hypothesis import settings as hypothesis
 
 from benchmarks.installation import installed, is_setting
 from benchmarks.services import NotInstalled, Postgres, Redis
+from generation.contract import ModelUnavailable
+from generation.revisions import resolve
 from tests.support.studies import Visitor, write_study
 
 hypothesis.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -56,6 +58,22 @@ def real_data():
     if not os.environ.get("DIPTYCH_TEST_DATA"):
         pytest.skip("DIPTYCH_TEST_DATA does not name a folder of real data")
     return Path(os.environ["DIPTYCH_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """Returns a hub id, or skips the test if the hub is out of reach. A name unknown to the hub is a failure."""
+
+    def available(model):
+        try:
+            resolve(model)
+        except ModelUnavailable as error:
+            if getattr(getattr(error.__cause__, "response", None), "status_code", None) in (401, 404):
+                raise
+            pytest.skip(f"the Hugging Face Hub cannot be reached for {model}")
+        return model
+
+    return available
 
 
 def _service(kind):

@@ -5,13 +5,16 @@ So a message that is lost, doubled or delivered late does no harm, and idle work
 
 import tempfile
 import threading
+import warnings
 from typing import Any
 
 from celery import Celery, signals
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 from kombu.exceptions import OperationalError
 
 from generation.devices import best_device
+from generation.quiet import quieten
 from study.actions import jobs
 from study.errors import UserError
 from study.models import Worker
@@ -69,6 +72,8 @@ def run_worker() -> None:
 
     signals.worker_ready.connect(start)
     signals.worker_shutting_down.connect(stop)
+    quieten()
+    warnings.simplefilter("ignore", SecurityWarning)  # About running as root, which pickled messages make unsafe.
     runner.device = str(best_device())
     options = ["--pool=solo", "--loglevel=ERROR", "--without-gossip", "--without-mingle", "--without-heartbeat"]
     # The embedded broker keeps every message it ever carried, so each worker has its own and throws it away.

@@ -1,7 +1,6 @@
 """The jobs that draw candidates and pass them through the safety checker."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from importlib.metadata import version
 from typing import Any
 
 from django.conf import settings
@@ -65,7 +64,7 @@ def _paint(requests: dict[str, Request], bench: Bench) -> None:
         try:
             for position, drawn in bench.painter.draw(list(requests.values()), cancelled=bench.stop.is_set):
                 recipe, seed = requests[keys[position]]
-                provenance = recipe | {"seed": seed, "diptych": version("diptych")} | drawn.details
+                provenance = recipe | {"seed": seed} | drawn.details
                 writing[keys[position]] = (pool.submit(images.write_picture, drawn.image), provenance)
                 _register({key: writing.pop(key) for key in [key for key in writing if writing[key][0].done()]})
         finally:

@@ -138,6 +138,7 @@ addEventListener("DOMContentLoaded", () => {
     if (!event.detail) return choose(target.value); // Enter or Space
     if (performance.now() - clickedAt < DOUBLE_CLICK_MS || (event.pointerType === "mouse" && event.detail > 1)) return;
     choose(target.value);
+    target.blur(); // A focus ring left on one side would favour it in the next pair.
     clickedAt = performance.now();
     sleep(0).then(() => setEnabled(false)); // After the next pair has gone up.
     sleep(DOUBLE_CLICK_MS + 1).then(() => setEnabled(shownAt !== null));
@@ -151,8 +152,9 @@ addEventListener("DOMContentLoaded", () => {
     if (key === "z") return zoom.open ? zoom.close() : enlarge("left");
     if (!choice) return;
     event.preventDefault();
-    if (!zoom.open) choose(choice);
-    else if (SIDES.includes(choice)) enlarge(choice);
+    if (zoom.open) return SIDES.includes(choice) && enlarge(choice);
+    choose(choice);
+    document.activeElement.closest(".side > *, .tools > *")?.blur();
   });
 
   function enlarge(side) {
