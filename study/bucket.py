@@ -69,5 +69,7 @@ class Bucket(S3Storage):
             yield
         except (BotoCoreError, ClientError) as error:
             if isinstance(error, ClientError) and error.response["Error"].get("Code") == "NoSuchKey":
-                raise FileNotFoundError(errno.ENOENT, f"No such file in the bucket “{self.bucket_name}”", name) from None
+                raise FileNotFoundError(
+                    errno.ENOENT, f"No such file in the bucket “{self.bucket_name}”", name
+                ) from None
             raise Unavailable(errno.EIO, f"The bucket “{self.bucket_name}” cannot be used: {error}") from None

@@ -1,9 +1,23 @@
 """Plain SQL for the few statements that run on every vote, where the ORM would cost more than the database does."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections
+
+_turn = threading.RLock()
+
+
+def is_embedded() -> bool:
+    return settings.DATABASES[DEFAULT_DB_ALIAS]["ENGINE"].endswith("sqlite3")
+
+
+def turn() -> AbstractContextManager[Any]:
+    """Queue this process's writers. SQLite would have them sleep and retry, which leaves some waiting for seconds."""
+    return _turn if is_embedded() else nullcontext()
 
 
 def run(statement: str, params: Sequence[Any] = ()) -> Any:
@@ -19,5 +33,17 @@ def run(statement: str, params: Sequence[Any] = ()) -> Any:
         return cursor.execute(statement, params)
 
 
-def marks(count: int, mark: str = "%s") -> str:
-    return ", ".join([mark] * count)
+def run_all(statements: Sequence[str], *, durable: bool = True) -> None:
+    """Run statements in one round trip. They take no parameters, so they must hold nothing but our own numbers.
+
+    Unless `durable`, PostgreSQL commits the transaction without waiting for the disk. Its next ordinary commit does.
+    """
+    if not is_embedded():
+        statements = [";".join(statements if durable else [*statements, "SET LOCAL synchronous_commit = off"])]
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+
+
+def marks(count: int) -> str:
+    return ", ".join(["%s"] * count)

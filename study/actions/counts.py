@@ -1,7 +1,7 @@
 """Keeping each pair's and comparison's `dealt` equal to its held trials. Callers hold the study's lock."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from django.db.models import QuerySet
 
@@ -9,10 +9,12 @@ from study import sql
 from study.models import Trial
 
 
-def add(pairs: Sequence[tuple[int, int | None]], step: int) -> None:
-    """Move the counts by `step` for each (pair id, comparison id)."""
-    _add("study_pair", (pair for pair, _ in pairs), step)
-    _add("study_comparison", (comparison for _, comparison in pairs if comparison), step)
+def changes(pairs: Sequence[tuple[int, int | None]], step: int) -> list[str]:
+    """The statements that move the counts by `step` for each (pair id, comparison id)."""
+    return [
+        *_changes("study_pair", (pair for pair, _ in pairs), step),
+        *_changes("study_comparison", (comparison for _, comparison in pairs if comparison), step),
+    ]
 
 
 def set_held(trials: QuerySet[Trial], held: bool) -> None:
@@ -22,12 +24,12 @@ def set_held(trials: QuerySet[Trial], held: bool) -> None:
     if rows := list(changing.values_list("id", "pair", "pair__comparison")):
         for start in range(0, len(rows), 5000):
             Trial.objects.filter(id__in=[row[0] for row in rows[start : start + 5000]]).update(held=held)
-        add([row[1:] for row in rows], 1 if held else -1)
+        sql.run_all(changes([row[1:] for row in rows], 1 if held else -1))
 
 
-def _add(table: str, ids: Iterable[int], step: int) -> None:
+def _changes(table: str, ids: Iterable[int], step: int) -> Iterator[str]:
     by_amount = defaultdict(list)
     for pk, times in Counter(ids).items():
         by_amount[times * step].append(pk)
     for amount, pks in by_amount.items():
-        sql.run(f"UPDATE {table} SET dealt = dealt + %s WHERE id IN ({sql.marks(len(pks))})", [amount, *pks])
+        yield f"UPDATE {table} SET dealt = dealt + {amount} WHERE id IN ({', '.join(map(str, pks))})"

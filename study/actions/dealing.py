@@ -44,25 +44,43 @@ class _Pick(NamedTuple):
     pair: int
     comparison: int | None
     look: int
-    image_a: int
-    image_b: int
-    text: str
+
+
+class _Table(NamedTuple):
+    """What a deal goes by: the study's counts, and the rater's trials so far."""
+
+    comparisons: dict[int, int]
+    """How often each was dealt, among those that are not decided."""
+    dealt: int
+    seen: int
+    done: int
+    pending: int
+    released: int
+    position: int
+    withdrawn: bool
+    others_absent: bool
 
 
 _PENDING = """
-    SELECT t.ticket, t.flipped, t.held, p.image_a_id, p.image_b_id, m.text
+    SELECT t.ticket, t.flipped, p.image_a_id, p.image_b_id, m.text
     FROM study_trial t JOIN study_pair p ON p.id = t.pair_id JOIN study_prompt m ON m.id = p.prompt_id
     WHERE t.rater_id = %s AND t.choice = '' ORDER BY t.position
 """
-_TALLY = f"""
-    SELECT count(*), count(*) FILTER (WHERE choice IN {Trial.VOTES}), count(*) FILTER (WHERE choice = ''),
-           coalesce(max(position) + 1, 0)
-    FROM study_trial WHERE rater_id = %s
+_ABSENT = "SELECT id FROM study_rater WHERE study_id = %s AND holds_until < %s AND id <> %s ORDER BY holds_until LIMIT"
+_TABLE = f"""
+    WITH mine AS (
+        SELECT count(*) AS seen, count(*) FILTER (WHERE choice IN {Trial.VOTES}) AS done,
+               count(*) FILTER (WHERE choice = '') AS pending, count(*) FILTER (WHERE choice = '' AND NOT held) AS released,
+               coalesce(max(position) + 1, 0) AS position
+        FROM study_trial WHERE rater_id = %s
+    )
+    SELECT c.id, c.dealt, c.decided, mine.*,
+           (SELECT 1 FROM study_rater WHERE id = %s AND withdrawn_at IS NULL) IS NULL, ({_ABSENT} 1) IS NOT NULL
+    FROM mine LEFT JOIN study_comparison c ON c.study_id = %s
 """
 _LEAST_SEEN = """
     SELECT * FROM (
-        SELECT p.id, p.comparison_id, p.look, p.image_a_id, p.image_b_id,
-               (SELECT text FROM study_prompt WHERE id = p.prompt_id)
+        SELECT p.id, p.comparison_id, p.look
         FROM study_pair p
         WHERE {among} AND p.status = 'live' {excluding}
           AND (SELECT 1 FROM study_trial t WHERE t.rater_id = %s AND t.look = p.look) IS NULL
@@ -73,29 +91,28 @@ _LEAST_SEEN = """
 """
 
 
-@transaction.atomic
 def deal(rater: Rater, *, ahead: bool) -> Hand:
     """Top up a rater's hand: to one trial, or with `ahead` to a block that a browser can preload."""
     study = rater.study
-    study.state = freezing.lock(study)
-    comparisons = sql.run("SELECT id, dealt, decided FROM study_comparison WHERE study_id = %s", [study.pk]).fetchall()
-    dealt = sum(count for _, count, _ in comparisons)
-    states.close_if_due(study, dealt)
-    seen, done, pending, position = sql.run(_TALLY, [rater.pk]).fetchone()
-    total = max(done + pending, visit_length(study, passed=seen - done - pending))
-    if study.state != Study.State.OPEN and not rater.preview:
-        return Hand(study.state, [], done, total)
-
-    cards = _held_cards(rater) if pending else []
-    _release_abandoned(study, rater, comparisons := {pk: count for pk, count, decided in comparisons if not decided})
-    wanted = min(_hand_size(study, done, dealt) if ahead else 1, study.rules.quota - done) - len(cards)
-    if wanted > 0:
-        cards += _new_cards(rater, _picks(rater, comparisons, position, wanted), position)
-    if cards:
-        sql.run("UPDATE study_rater SET holds_until = %s WHERE id = %s", [now_ms() + HOLD_MS, rater.pk])
-    elif not rater.finished_at:
-        Rater.objects.filter(pk=rater.pk).update(finished_at=timezone.now(), holds_until=None)
-    return Hand(Study.State.OPEN, cards, done, max(total, done + len(cards)))
+    states.close_if_due(study)
+    renewal = f"UPDATE study_rater SET holds_until = {now_ms() + HOLD_MS} WHERE id = {rater.pk}"
+    # A study's deals take turns, so each round trip in this block counts, and it leaves waiting for the disk till after.
+    with sql.turn(), transaction.atomic():
+        study.state = freezing.lock(study)
+        table = _survey(rater)
+        running = study.state == Study.State.OPEN or rater.preview
+        if running and not table.withdrawn and (writes := _top_up(rater, table, ahead)):
+            sql.run_all([*writes, renewal], durable=False)
+    total = max(table.done + table.pending, visit_length(study, passed=table.seen - table.done - table.pending))
+    if not running:
+        return Hand(study.state, [], table.done, total)
+    cards = [_card(study, *row) for row in sql.run(_PENDING, [rater.pk]).fetchall()]
+    with sql.turn():
+        if cards:
+            sql.run_all([renewal])  # This commit takes the one before it to disk too.
+        elif not rater.finished_at:
+            Rater.objects.filter(pk=rater.pk).update(finished_at=timezone.now(), holds_until=None)
+    return Hand(Study.State.OPEN, cards, table.done, max(total, table.done + len(cards)))
 
 
 def visit_length(study: Study, passed: int = 0) -> int:
@@ -110,20 +127,27 @@ def _hand_size(study: Study, done: int, dealt: int) -> int:
     return min(size, max(target - dealt, 2)) if target else size
 
 
-def _held_cards(rater: Rater) -> list[Card]:
-    rows = sql.run(_PENDING, [rater.pk]).fetchall()
-    if not rater.preview and not all(held for _, _, held, *_ in rows):
-        counts.set_held(rater.trials.filter(choice=""), True)  # They were away for a while and have come back.
-    return [_card(rater.study, ticket, flipped, a, b, text) for ticket, flipped, _, a, b, text in rows]
+def _survey(rater: Rater) -> _Table:
+    rows = sql.run(_TABLE, [rater.pk, rater.pk, rater.study_id, now_ms(), rater.pk, rater.study_id]).fetchall()
+    comparisons = {pk: dealt for pk, dealt, decided, *_ in rows if pk and not decided}
+    return _Table(comparisons, sum(row[1] or 0 for row in rows), *rows[0][3:])
 
 
-def _release_abandoned(study: Study, present: Rater, comparisons: dict[int, int]) -> None:
-    """Put absent raters' trials back into the deck, and bring the counts in `comparisons` up to date."""
-    absent = "SELECT id FROM study_rater WHERE study_id = %s AND holds_until < %s AND id <> %s LIMIT 500"
-    if raters := [pk for (pk,) in sql.run(absent, [study.pk, now_ms(), present.pk]).fetchall()]:
-        counts.set_held(Trial.objects.filter(rater__in=raters, choice=""), False)
-        Rater.objects.filter(id__in=raters).update(holds_until=None)
-        comparisons.update(study.comparisons.filter(decided=False).values_list("id", "dealt"))
+def _top_up(rater: Rater, table: _Table, ahead: bool) -> list[str]:
+    """The statements that add the trials which the hand lacks."""
+    study = rater.study
+    if table.others_absent:
+        absent = [pk for (pk,) in sql.run(f"{_ABSENT} 500", [study.pk, now_ms(), rater.pk]).fetchall()]
+        counts.set_held(Trial.objects.filter(rater__in=absent, choice=""), False)
+        Rater.objects.filter(id__in=absent).update(holds_until=None)
+    if returning := table.released and not rater.preview:
+        counts.set_held(rater.trials.filter(choice=""), True)
+        Rater.objects.filter(pk=rater.pk).update(holds_until=now_ms() + HOLD_MS)
+    if table.others_absent or returning:
+        table = _survey(rater)
+    size = min(_hand_size(study, table.done, table.dealt) if ahead else 1, study.rules.quota - table.done)
+    picks = _picks(rater, table.comparisons, table.position, size - table.pending) if size > table.pending else []
+    return _new_trials(rater, picks, table.position) if picks else []
 
 
 def _picks(rater: Rater, comparisons: dict[int, int], position: int, wanted: int) -> list[_Pick]:
@@ -178,20 +202,14 @@ def _least_seen(rater: Rater, shares: dict[int | None, int], looks: list[int]) -
     return [_Pick(*row) for row in sql.run("UNION ALL".join(statements), params).fetchall()]
 
 
-def _new_cards(rater: Rater, picks: list[_Pick], position: int) -> list[Card]:
-    if not picks:
-        return []
-    cards, values = [], []
-    for offset, pick in enumerate(picks):
-        ticket, flipped = chance.getrandbits(62), bool(chance.getrandbits(1))
-        values += [rater.pk, pick.pair, ticket, pick.look, position + offset, flipped, not rater.preview]
-        cards.append(_card(rater.study, ticket, flipped, pick.image_a, pick.image_b, pick.text))
-    rows = sql.marks(len(picks), f"({sql.marks(7)}, '')")
+def _new_trials(rater: Rater, picks: list[_Pick], position: int) -> list[str]:
+    held, rows = not rater.preview, []
+    for place, pick in enumerate(picks, position):
+        ticket, flipped = divmod(chance.getrandbits(63), 2)
+        rows.append(f"({rater.pk}, {pick.pair}, {ticket}, {pick.look}, {place}, {bool(flipped)}, {held}, '')")
     columns = "rater_id, pair_id, ticket, look, position, flipped, held, choice"
-    sql.run(f"INSERT INTO study_trial ({columns}) VALUES {rows}", values)
-    if not rater.preview:
-        counts.add([(pick.pair, pick.comparison) for pick in picks], 1)
-    return cards
+    counting = counts.changes([(pick.pair, pick.comparison) for pick in picks], 1) if held else []
+    return [f"INSERT INTO study_trial ({columns}) VALUES {', '.join(rows)}", *counting]
 
 
 def _card(study: Study, ticket: int, flipped: bool, image_a: int, image_b: int, text: str) -> Card:

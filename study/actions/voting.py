@@ -38,12 +38,13 @@ def offered(study: Study) -> set[str]:
 
 def record(slug: str, token: str, ticket: int, choice: str, response_ms: int | None) -> Outcome:
     """Store a rater's answer to one of their own trials."""
-    if choice in ("left", "right"):
-        now = now_ms()
-        if sql.run(_ORDINARY_VOTE, [choice, now, response_ms, ticket, token, slug, now]).rowcount:
-            return Outcome.STORED
-    rater = Rater.objects.select_related("study").filter(token=token, study__slug=slug).first()
-    return _record_any(rater, ticket, choice, response_ms) if rater else Outcome.GONE
+    with sql.turn():
+        if choice in ("left", "right"):
+            now = now_ms()
+            if sql.run(_ORDINARY_VOTE, [choice, now, response_ms, ticket, token, slug, now]).rowcount:
+                return Outcome.STORED
+        rater = Rater.objects.select_related("study").filter(token=token, study__slug=slug).first()
+        return _record_any(rater, ticket, choice, response_ms) if rater else Outcome.GONE
 
 
 @transaction.atomic

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on. 0 picks a free one.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Web processes. By default one for each core, up to 8.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, help="Web processes. By default one on SQLite, else one a core, up to 8.")
+]
 
 HOST, PORT = "127.0.0.1", 8000
 

@@ -72,7 +72,9 @@ def _postgres() -> Iterator[Finding]:
     def setting(name: str) -> str:
         return sql.run("SELECT current_setting(%s)", [name]).fetchone()[0]
 
-    yield Finding("ok", f"PostgreSQL {setting('server_version').split()[0]}, database {connection.settings_dict['NAME']}.")
+    yield Finding(
+        "ok", f"PostgreSQL {setting('server_version').split()[0]}, database {connection.settings_dict['NAME']}."
+    )
     for name in ("fsync", "synchronous_commit"):
         if setting(name) == "off":
             message = f"PostgreSQL's {name} is off, so a crash can lose votes that were acknowledged."

@@ -31,7 +31,10 @@ def claim_address(host: str, port: int) -> tuple[str, int]:
 
 
 def default_workers() -> int:
-    return min(os.cpu_count() or 1, MOST_WORKERS)
+    """SQLite has one writer at a time, and only within one process can they queue fairly."""
+    from study import sql
+
+    return 1 if sql.is_embedded() else min(os.cpu_count() or 1, MOST_WORKERS)
 
 
 def serve(host: str, port: int, workers: int | None, when_listening: Callable[[], None]) -> None:
