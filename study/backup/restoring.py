@@ -126,6 +126,8 @@ def _rebuild(manifest: Manifest) -> dict[str, type[Model]]:
 def _load_tables(
     archive: zipfile.ZipFile, manifest: Manifest, models: dict[str, type[Model]], progress: Progress
 ) -> None:
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")  # Migrating made some of them immediate.
     done, total = 0, sum(table.rows for table in manifest.tables.values())
     for name, table in manifest.tables.items():
         with archive.open(table_member(name)) as lines:

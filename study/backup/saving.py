@@ -24,8 +24,8 @@ from study.progress import Progress, in_parallel, silent
 ROWS_PER_LINE = 2000
 FILES_AT_ONCE = 16
 
-# Sessions let people in, throttles derive from network addresses, and workers are processes of this installation.
-_PASSING = {"sessions.Session", "study.Throttle", "study.Worker"}
+# Sessions let people in, throttles derive from network addresses, and workers and uploads under way do not move.
+_PASSING = {"sessions.Session", "study.Task", "study.Throttle", "study.Worker"}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The dataset card: what a reader needs to judge, cite and reuse a study's data."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,11 +8,15 @@ from typing import Any
 
 import polars as pl
 
-from analysis.wording import counted, decimal, level, percent, span
-from study import results
+from analysis.exhibits import tables
+from analysis.exhibits.markup import escape_markdown, to_markdown
+from analysis.summary import Summary
+from analysis.wording import counted, decimal
+from study import availability, results
 from study.exports.contents import Contents, public, shareable_outputs
 from study.exports.schema import TABLES
 from study.models import Method
+from study.reporting.caveats import caveats
 from study.rules import Rules
 
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
@@ -24,7 +27,9 @@ class Facts:
     """`methods` pairs each method's name with its provenance. `days` are those of the first and the last vote."""
 
     contents: Contents
-    results: dict[str, Any]
+    summary: Summary
+    missing: dict[str, dict[str, int]]
+    caveats: list[str]
     methods: list[tuple[str, dict[str, Any]]]
     days: tuple[str, str]
 
@@ -43,7 +48,10 @@ def facts_of(contents: Contents) -> Facts:
     times = contents.votes["answered_at"]
     first, last = (f"{datetime.fromtimestamp(times[at] / 1000, UTC):%Y-%m-%d}" for at in (0, -1))
     methods = [(method.name, _provenance(method)) for method in contents.study.methods.all()]
-    return Facts(contents, results.results(contents.study, contents.votes), methods, (first, last))
+    summary = results.summary(contents.study, contents.votes)
+    return Facts(
+        contents, summary, availability.missing(contents.study), caveats(contents.study), methods, (first, last)
+    )
 
 
 def _provenance(method: Method) -> dict[str, Any]:
@@ -59,30 +67,21 @@ def card(facts: Facts) -> str:
     rules = facts.contents.study.rules
     blocks = [
         _front_matter(facts),
-        f"# {_text(rules.title)}",
+        f"# {escape_markdown(rules.title)}",
         f"{facts.headline} Collected with Diptych from {facts.days[0]} to {facts.days[1]}.",
-        *(
-            ["**The votes are simulated.** Scripts cast them; they are no evidence of what people prefer."]
-            * rules.simulated
-        ),
+        *(f"**{caveat}**" for caveat in facts.caveats),
         "## Results",
-        *_results(facts.results),
+        *_results(facts.summary),
         "## Protocol",
         *_protocol(rules, facts),
         "## Methods",
-        *(block for name, about in facts.methods for block in _method(name, about, facts.results["missing"][name])),
+        *(block for name, about in facts.methods for block in _method(name, about, facts.missing[name])),
         "## Sources and licences",
         *_sources(facts.contents),
         "## Tables",
         *_tables(facts.contents),
     ]
     return "\n\n".join(blocks) + "\n"
-
-
-def _text(text: str) -> str:
-    """Users' text on one line, with nothing in it that Markdown or HTML would act on."""
-    inert = re.sub(r"[\\`*_\[\]|#~$]", r"\\\g<0>", " ".join(text.split()))
-    return inert.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -104,56 +103,32 @@ def _front_matter(facts: Facts) -> str:
     return "\n".join(["---", *lines, "---"])
 
 
-def _results(found: dict[str, Any]) -> list[str]:
-    interval = f"{level(found['alpha'])} interval"
-    header = ["A", "B", "Overall win rate of A", interval, "Wins", "Losses", "Ties", "Win rate", "Identical pairs"]
-    comparisons = [
-        [
-            *(_text(each["a"]), _text(each["b"])),
-            *(percent(each["overall_win_rate"]), span(each["overall_ci"], scale=100)),
-            *(f"{each[key]:,}" for key in ("wins", "losses", "ties")),
-            *(percent(each["win_rate"]), percent(each["identical_share"])),
-        ]
-        for each in found["comparisons"]
+def _results(summary: Summary) -> list[str]:
+    shown = [table for table in (tables.comparisons(summary), tables.ranking(summary)) if table.data.height]
+    return [
+        f"These rest on {counted(summary.votes, 'vote')} by {counted(summary.raters or 0, 'rater')}.",
+        *(to_markdown(table).strip() for table in shown),
+        *map(escape_markdown, summary.notes),
     ]
-    rankings = [
-        _table(
-            ["Method", "Bradley-Terry score", interval],
-            ([_text(each["method"]), decimal(each["score"]), span(each["ci"], 2)] for each in group),
-        )
-        for group in found["rankings"]
-    ]
-    explanation = (
-        f"These rest on {counted(found['votes'], 'vote')} by {counted(found['raters'], 'rater')}. The win rate is "
-        "wins / (wins + losses). Pairs of identical images were not shown; the overall rate counts them as even. "
-        "Intervals allow for votes that share a rater or a prompt"
-        f"{', and stay valid however often the results were looked at' if found['live'] else ''}."
-    )
-    notes = [
-        f"{_text(each['a'])} against {_text(each['b'])}: {each['note']}"
-        for each in found["comparisons"]
-        if each["note"]
-    ]
-    return [_table(header, comparisons), explanation, *notes, *rankings, *map(_text, found["notes"])]
 
 
 def _protocol(rules: Rules, facts: Facts) -> list[str]:
     options = (
         ["left", "right"] + ["equally good"] * rules.voting.allow_ties + ["both bad"] * rules.voting.allow_both_bad
     )
-    excluded, checks = facts.results["excluded"], rules.checks
+    excluded, checks = facts.contents.votes.filter("excluded"), rules.checks
     median = facts.contents.votes.select(pl.col("response_ms").filter(~pl.col("excluded")).median() / 1000).item()
     rows = {
-        "Question": _text(rules.question),
+        "Question": escape_markdown(rules.question),
         "Options": ", ".join(options),
-        "Instructions": _text(rules.instructions),
-        "Consent text": _text(rules.consent),
-        "Recruitment and pay": _text(rules.recruitment) or "Not stated",
+        "Instructions": escape_markdown(rules.instructions),
+        "Consent text": escape_markdown(rules.consent),
+        "Recruitment and pay": escape_markdown(rules.recruitment) or "Not stated",
         "Pairs per rater": f"At most {rules.quota:,}",
         "Median time per vote": "Not recorded" if median is None else f"{decimal(median, 1)} s",
         "Attention checks": f"{checks.count} per rater; missing {checks.exclude_after} excludes" if checks else "None",
-        "Excluded": f"{counted(excluded['raters'], 'rater')} with {counted(excluded['votes'], 'vote')}",
-        "State at export": facts.results["state"].capitalize(),
+        "Excluded": f"{counted(excluded['rater'].n_unique(), 'rater')} with {counted(excluded.height, 'vote')}",
+        "State at export": facts.contents.study.state.capitalize(),
     }
     return [
         "Raters saw a prompt and two images of the same size and format, with nothing to tell the methods apart. "
@@ -165,19 +140,22 @@ def _protocol(rules: Rules, facts: Facts) -> list[str]:
 
 def _method(name: str, about: dict[str, Any], missing: dict[str, int]) -> list[str]:
     rows = [
-        (_text(key), _text(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)))
+        (
+            escape_markdown(key),
+            escape_markdown(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)),
+        )
         for key, value in about.items()
     ]
     rows += [(f"images {reason}", f"{number:,}") for reason, number in sorted(missing.items())]
-    return [f"### {_text(name)}", _table(["Setting", "Value"], rows)]
+    return [f"### {escape_markdown(name)}", _table(["Setting", "Value"], rows)]
 
 
 def _sources(contents: Contents) -> list[str]:
     pool = contents.study.pool
     rows = {
         "Prompts": f"{contents.prompts.height:,}",
-        "Source of the prompts": _text(pool.source) or "Not stated",
-        "Licence of the prompts": _text(pool.licence) or "Not stated",
+        "Source of the prompts": escape_markdown(pool.source) or "Not stated",
+        "Licence of the prompts": escape_markdown(pool.licence) or "Not stated",
     }
     return [
         _table(["Item", "Value"], rows.items()),

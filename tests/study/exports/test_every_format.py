@@ -130,7 +130,7 @@ def test_users_text_stays_text(make_study, visitor, exported):
     assert [row["text"] for row in table(hub / "prompts")] == HOSTILE
     page = MarkdownIt("commonmark").enable("table").render((hub / "README.md").read_text())
     assert page.count("&lt;img src=x&gt; [a](b) | `c` &amp;lt; # d") == 3
-    assert "<td>@&lt;b&gt;|/..</td>" in page
+    assert ">@&lt;b&gt;|/..</td>" in page
 
 
 def test_outputs_import_again(make_study, exported):
