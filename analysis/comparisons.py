@@ -103,15 +103,15 @@ def _note(wins: int, losses: int, ties: int, raters: int, prompts: int, identica
 
 @np.errstate(invalid="ignore")
 def _tallies(
-    group: np.ndarray, outcome: np.ndarray, votes: Votes, identical: np.ndarray, alpha: float, live: bool
+    group: np.ndarray, outcome: np.ndarray, votes: Votes, identical: list[tuple[float, float]], alpha: float, live: bool
 ) -> list[dict[str, Any]]:
-    """The fields of a Tally for each group. A row of `identical` is (identical, all) pairs, or NaN where unknown."""
+    """The fields of a Tally for each group. An entry of `identical` is (identical, all) pairs, or NaN where unknown."""
     groups = len(identical)
     counts = np.bincount(group.astype(np.int64) * 4 + outcome, minlength=groups * 4).reshape(groups, 4)
     decisive = outcome < TIE
     clusters = tuple(cluster[decisive] for cluster in votes.clusters)
     rates = clustered_rates(group[decisive], groups, outcome[decisive] == LEFT, clusters, alpha=alpha, live=live)
-    same, pairs = identical.T
+    same, pairs = np.array(identical, dtype=float).reshape(-1, 2).T
     overall, low, high = with_identical(rates, same, pairs, alpha)
     known = ~np.isnan(same)
     columns = {
@@ -150,14 +150,21 @@ def _by_category(
 ) -> list[list[CategoryTally]]:
     breakdowns: list[list[CategoryTally]] = [[] for _ in arranged.pairs]
     names, known = votes.category.labels, votes.category.known
-    if not known.any():
+    if not known.any() and not identical_by_category:
         return breakdowns
     keys, group = densify(arranged.comparison[known].astype(np.int64) * len(names) + votes.category.codes[known])
     cells = [(key // len(names), names[key % len(names)]) for key in keys.tolist()]
+    # Where all of a category's pairs are identical it has a result without any votes.
+    cells += [
+        (index, name)
+        for name, counts in identical_by_category.items()
+        for index, pair in enumerate(arranged.pairs)
+        if 0 < _identical(counts, pair)[0] == _identical(counts, pair)[1] and (index, name) not in cells
+    ]
     # A category's share of identical pairs can be far from the pool's, so it is never guessed from it.
     defaults = [(math.nan, math.nan) if _identical(identical, pair)[0] else (0, 0) for pair in arranged.pairs]
     same = [_identical(identical_by_category.get(name, {}), arranged.pairs[i], defaults[i]) for i, name in cells]
-    tallies = _tallies(group, arranged.outcome[known], votes.where(known), np.array(same, dtype=float), alpha, live)
+    tallies = _tallies(group, arranged.outcome[known], votes.where(known), same, alpha, live)
     for (index, name), tally in sorted(zip(cells, tallies, strict=True), key=lambda item: item[0]):
         breakdowns[index].append(CategoryTally(category=name, **tally))
     return breakdowns
@@ -178,7 +185,7 @@ def compare(
 ) -> list[Comparison]:
     """Every comparison's result from counted votes; `summarise` describes the arguments."""
     arranged = arrange(votes, comparisons)
-    same = np.array([_identical(identical or {}, pair) for pair in arranged.pairs], dtype=float).reshape(-1, 2)
+    same = [_identical(identical or {}, pair) for pair in arranged.pairs]
     tallies = _tallies(arranged.comparison, arranged.outcome, votes, same, alpha, live)
     adjusted = numbers(holm(np.array([tally["p_value"] for tally in tallies], dtype=float)))
     breakdowns = _by_category(votes, arranged, identical or {}, identical_by_category or {}, alpha, live)

@@ -41,10 +41,10 @@ def examine(
     coded = encode(votes)
     summary = summarise(coded, **design)
     pairs = [(comparison.a, comparison.b) for comparison in summary.comparisons]
-    unscreened = None
+    design["comparisons"], unscreened = pairs, None
     if summary.excluded_votes:
         everyone = replace(coded, excluded=np.zeros(len(coded), dtype=bool))
-        unscreened = summarise(everyone, **design | {"comparisons": pairs})
+        unscreened = summarise(everyone, **design)
     kept, alpha, nothing = coded.counted(), summary.alpha, pl.DataFrame()
     return Findings(
         summary=summary,

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,13 +56,23 @@ class _Group:
         size = len(self.methods)
         return np.bincount(self.first, for_first, size) + np.bincount(self.second, for_second, size)
 
+    def laplacian(self, weights: np.ndarray) -> np.ndarray:
+        """The sum over pairs of `weight·xxᵀ`, where `x` is +1 for the first method and -1 for the second."""
+        matrix = np.diag(self.per_method(weights, weights))
+        matrix[self.first, self.second] = matrix[self.second, self.first] = -weights
+        return matrix
+
     def covariance(self, information: np.ndarray) -> np.ndarray:
-        """The pseudo-inverse of the information matrix, which is a graph Laplacian."""
-        size = len(self.methods)
-        matrix = np.diag(self.per_method(information, information))
-        matrix[self.first, self.second] = matrix[self.second, self.first] = -information
+        """The pseudo-inverse of the information matrix."""
+        matrix, size = self.laplacian(information), len(self.methods)
         shift = matrix.trace() / size**2
         return np.linalg.inv(matrix + shift) - 1 / (shift * size**2)
+
+    @cached_property
+    def design(self) -> sparse.csr_array:
+        """Each pair's `x`, as a row."""
+        pairs, sides = len(self.first), np.c_[self.first, self.second].ravel()
+        return sparse.csr_array((np.tile([1.0, -1.0], pairs), sides, 2 * np.arange(pairs + 1, dtype=np.int32)))
 
 
 def _fit(group: _Group, n: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -85,6 +96,18 @@ def _fit(group: _Group, n: np.ndarray, points: np.ndarray) -> np.ndarray:
     raise ArithmeticError("The Bradley-Terry fit did not converge.")
 
 
+def _by_cluster(group: _Group, cluster: np.ndarray, chosen: np.ndarray, values: np.ndarray) -> sparse.csr_array:
+    """The votes' values with a row for each chosen cluster and a column for each pair, and repeats not yet added up."""
+    rows = np.flatnonzero(chosen[cluster])
+    place = (np.cumsum(chosen, dtype=np.int32) - 1)[cluster[rows]]
+    # Turning a column per vote into rows is a counting sort, which is several times faster than argsort.
+    layout = values[rows], place, np.arange(len(rows) + 1, dtype=np.int32)
+    votes = sparse.csc_array(layout, (np.count_nonzero(chosen), len(rows))).tocsr()
+    return sparse.csr_array(
+        (votes.data, group.pair[rows][votes.indices], votes.indptr), (votes.shape[0], len(group.first))
+    )
+
+
 def _one_way(
     group: _Group, cluster: np.ndarray, residual: np.ndarray, spread: np.ndarray, covariance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -92,23 +115,23 @@ def _one_way(
     first, second, pair, size = group.first, group.second, group.pair, len(group.methods)
     leverage = spread * (covariance[first, first] + covariance[second, second] - 2 * covariance[first, second])
     heavy = np.bincount(cluster, leverage[pair]) > NEGLIGIBLE_LEVERAGE
-    shape = (len(heavy), len(first))
-    design = sparse.csr_array(
-        (np.tile([1.0, -1.0], shape[1]), np.c_[first, second].ravel(), 2 * np.arange(shape[1] + 1)), (shape[1], size)
-    )
-    order = np.argsort(cluster, kind="stable")
-    layout = pair[order], np.r_[0, np.cumsum(np.bincount(cluster))]
-    gradients = sparse.csr_array((residual[order], *layout), shape) @ design
-    light = gradients[~heavy]
+    lone = ~heavy & (np.bincount(cluster) == 1)
+    # Clusters that need no correction go through the plain sandwich, and those of one vote pair by pair.
+    meat = group.laplacian(np.bincount(pair, residual**2 * lone[cluster]))
+    if (light := ~heavy & ~lone).any():
+        gradients = _by_cluster(group, cluster, light, residual) @ group.design
+        meat += gradients.T @ gradients
     sums = np.zeros((4, size))
-    sums[0] = np.sum(covariance * ((light.T @ light) @ covariance), axis=0)
+    sums[0] = np.sum(covariance * (meat @ covariance), axis=0)
 
-    gradients, counts = gradients[heavy], sparse.csr_array((np.ones(len(pair)), *layout), shape)[heavy]
+    counts = _by_cluster(group, cluster, heavy, residual)
+    gradients = counts @ group.design
+    counts.data[:] = 1
     width = max(1, BLOCK // max(counts.shape))
-    for start in range(0, size, width):
+    for start in range(0, size if heavy.any() else 0, width):
         columns = slice(start, start + width)
-        block = covariance[:, columns]
-        weight = counts @ ((block[first] - block[second]) ** 2 * spread[:, None]) / covariance.diagonal()[columns]
+        block = np.ascontiguousarray(covariance[:, columns])
+        weight = counts @ ((group.design @ block) ** 2 * spread[:, None] / covariance.diagonal()[columns])
         weight[weight > 1 - 1e-9] = np.nan  # One cluster holds all that is known of this score.
         sums[:, columns] += [term.sum(axis=0) for term in cr2_terms(gradients @ block, weight)]
     return sums[0], degrees_of_freedom(*sums[1:])

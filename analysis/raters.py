@@ -41,7 +41,7 @@ def agreement(votes: Any, comparisons: Sequence[Pair] | None = None) -> Agreemen
     arranged = arrange(kept, comparisons)
     known = kept.rater.known & kept.prompt.known
     item = cross(arranged.comparison, kept.prompt.codes)[known]
-    first = np.unique(cross(item, kept.rater.codes[known]), return_index=True)[1]
+    first = pl.Series(cross(item, kept.rater.codes[known])).is_first_distinct().to_numpy()
     value = np.minimum(arranged.outcome[known], TIE)
     counts = np.bincount(item[first] * 3 + value[first], minlength=3 * (item.max(initial=0) + 1)).reshape(-1, 3)
     counts = counts[counts.sum(axis=1) > 1]
@@ -71,7 +71,7 @@ def influence(votes: Any, comparisons: Sequence[Pair] | None = None) -> list[Inf
         .agg(pl.all().get((pl.col("rate") - pl.col("without")).abs().arg_max()))
     )
     return [
-        Influence(*arranged.pairs[index], kept.rater.labels[who], rate, without)
+        Influence(arranged.pairs[index][0], arranged.pairs[index][1], kept.rater.labels[who], rate, without)
         for index, who, rate, without in largest.rows()
     ]
 

@@ -1,6 +1,7 @@
 """Simulated raters, for planning a study and for checking the intervals."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -23,13 +24,14 @@ class Population:
     clickers: float = 0.08
     activity_sd: float = 1.2
 
-    def log_odds(self, rates: np.ndarray) -> np.ndarray:
-        """The mean log-odds that give these win rates over all raters and prompts."""
+    @cached_property
+    def _curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """Win rates over all raters and prompts, and the mean log-odds that give them."""
         nodes, weights = np.polynomial.hermite_e.hermegauss(41)
         effects = np.add.outer([-self.left_bias, self.left_bias], nodes * np.hypot(self.rater_sd, self.prompt_sd))
-        grid = np.linspace(-25, 25, 2001)
-        attentive = (special.expit(np.add.outer(grid, effects)) @ weights).mean(axis=1) / weights.sum()
-        return np.interp(rates, self.clickers / 2 + (1 - self.clickers) * attentive, grid)
+        log_odds = np.linspace(-25, 25, 2001)
+        attentive = (special.expit(np.add.outer(log_odds, effects)) @ weights).mean(axis=1) / weights.sum()
+        return self.clickers / 2 + (1 - self.clickers) * attentive, log_odds
 
     def raters(self, rng: np.random.Generator, studies: int, votes: int, raters: int) -> np.ndarray:
         """Who casts each vote of several studies, laid end to end. No two studies share a rater."""
@@ -41,7 +43,8 @@ class Population:
         self, rng: np.random.Generator, rates: np.ndarray, comparison: np.ndarray, rater: np.ndarray, prompt: np.ndarray
     ) -> np.ndarray:
         """Each vote's chance of going to `a`, where `rates` holds each comparison's true win rate."""
-        log_odds = self.log_odds(rates)[comparison] + rng.choice([-self.left_bias, self.left_bias], len(rater))
+        log_odds = np.interp(rates, *self._curve)[comparison]
+        log_odds += rng.choice([-self.left_bias, self.left_bias], len(rater))
         for cluster, sd in ((rater, self.rater_sd), (prompt, self.prompt_sd)):
             effect = cross(comparison, cluster)
             log_odds += rng.normal(0, sd, effect.max() + 1)[effect]

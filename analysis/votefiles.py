@@ -84,8 +84,8 @@ def _sources(present: list[str], wanted: Mapping[str, str], file: str) -> dict[s
     free = {column.replace(" ", "_"): column for column in present if column not in wanted.values()}
     sources = {}
     for ours, names in NAMES.items():
-        if theirs := wanted.get(ours) or next((free[name] for name in names if name in free), None):
-            sources[ours] = theirs
+        if found := wanted.get(ours) or next((free[name] for name in names if name in free), None):
+            sources[ours] = found
         elif ours in ("left", "right", "choice"):
             raise InputError(
                 f"{file} has no column called “{ours}”. Its columns are {', '.join(present)}. "

@@ -82,12 +82,19 @@ class Votes:
 
 def densify(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values of non-negative integers, in order, and each key's position among them."""
-    if keys.max(initial=0) > 8 * len(keys):
-        distinct, positions = np.unique(keys, return_inverse=True)
-        return distinct, positions.astype(np.int32)
-    present = np.zeros(keys.max(initial=0) + 1, dtype=bool)
-    present[keys] = True
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[keys]
+    top, bits = int(keys.max(initial=0)), len(keys).bit_length()
+    if top <= 8 * len(keys):
+        present = np.zeros(top + 1, dtype=bool)
+        present[keys] = True
+        return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[keys]
+    # Sorting keys that carry their own row is several times faster than argsort, where both fit in 63 bits.
+    fits = top.bit_length() + bits < 64
+    order = np.sort(keys.astype(np.int64) << bits | np.arange(len(keys))) & (2**bits - 1) if fits else keys.argsort()
+    ordered = keys[order]
+    new = np.r_[True, ordered[1:] != ordered[:-1]]
+    positions = np.empty(len(keys), dtype=np.int32)
+    positions[order] = np.cumsum(new, dtype=np.int32) - 1
+    return ordered[new], positions
 
 
 def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -16,6 +16,9 @@ from analysis.tables import neutralise
 MAX_ROWS = 400
 ROWS_PER_FLOAT = 40
 
+# All but Latin and Greek letters and the usual signs, and those few of them that need another font encoding.
+_BEYOND_LATEX = re.compile("[^ -~¡-ſΑ-ω‐-…€™←-↔−∞≈≠≤≥]|[«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų‑‚„]")
+
 Row = dict[str, Any]
 
 
@@ -57,11 +60,10 @@ class Table:
 @lru_cache(maxsize=4096)
 def escape_latex(words: str) -> str:
     """Text for pdfLaTeX with no extra package. A character that it lacks appears as its code point."""
-    # Cyrillic needs a font encoding that the document may not load.
-    plain = re.sub(r"[\u0400-\u052f]", lambda match: f"<U+{ord(match[0]):04X}>", " ".join(words.split()))
+    plain = _BEYOND_LATEX.sub(lambda match: f"<U+{ord(match[0]):04X}>", " ".join(words.split()))
     escaped = unicode_to_latex(plain, unknown_char_policy="unihex", unknown_char_warning=False)
     # Left alone, these would form ligatures, print as a dash, or be read as arguments of the line break before them.
-    return re.sub(r"^[\[*]|(?<=-)-|`", r"{\g<0>}", escaped).replace("|", r"\textbar{}")
+    return re.sub(r"^[\[*]|(?<=-)-|(?<=[!?])`", r"{\g<0>}", escaped).replace("|", r"\textbar{}")
 
 
 def escape_markdown(words: str) -> str:

@@ -63,7 +63,7 @@ def analyze(
     file = analysis.read_votes(votes, _mapping(columns or []))
     coded, live = encode(file.votes), live or file.live
     if folder:
-        findings = analysis.examine(coded, comparisons=file.comparisons, live=live, alpha=alpha)
+        findings = analysis.examine(file.votes, comparisons=file.comparisons, live=live, alpha=alpha)
         analysis.write_exhibits(findings, folder, stamp=SIMULATED * file.simulated)
         summary, agreement = findings.summary, findings.agreement
     else:

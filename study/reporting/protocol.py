@@ -119,7 +119,7 @@ def _screening(study: Study, records: Records) -> list[str]:
         by_choice = excluded.filter(pl.col("rater_id").is_in(records.dismissed))["rater_id"].n_unique()
         sentences.append(
             f"We excluded {counted(raters, 'further rater')} ({counted(excluded.height, 'vote')})"
-            + f", {by_choice:,} by our own decision rather than by a rule" * bool(by_choice)
+            + f", including {by_choice:,} by our own decision rather than by a rule" * bool(by_choice)
             + "."
         )
     else:
@@ -137,8 +137,9 @@ def _statistics(study: Study, findings: Findings) -> list[str]:
     summary = findings.summary
     sentences = [
         f"Win rates leave out ties. Their {level(summary.alpha)} intervals are Wilson intervals with a CR2 variance "
-        "clustered by rater and by prompt (Cameron, Gelbach and Miller 2011; Bell and McCaffrey 2002), and p-values "
-        f"are adjusted by Holm's method over {counted(len(summary.comparisons), 'comparison')}."
+        "clustered by rater and by prompt (Cameron, Gelbach and Miller 2011; Bell and McCaffrey 2002) and an allowance "
+        "for inattentive raters, and p-values are "
+        f"adjusted by Holm's method over {counted(len(summary.comparisons), 'comparison')}."
     ]
     if study.rules.voting.adaptive:
         sentences.append(

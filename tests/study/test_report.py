@@ -101,7 +101,7 @@ def test_the_report_holds_the_studys_own_numbers_in_every_form(voted, tmp_path):
         "“Which image is more faithful to the text?” by choosing the left image or the right image.",
         "Scripts, unpaid. The results rest on 48 votes by 3 raters, with a median of 16 (range 16–16) per rater",
         "median time per vote was 2.4 s",
-        "We excluded 1 further rater (16 votes), 1 by our own decision",
+        "We excluded 1 further rater (16 votes), including 1 by our own decision",
         "Krippendorff's α was",
     ]:
         assert fact in paragraph

@@ -1,0 +1,111 @@
+"""Tables and figures, with names that trouble LaTeX, Markdown, spreadsheets and Matplotlib."""
+
+import shutil
+import subprocess
+import warnings
+from html import unescape
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from markdown_it import MarkdownIt
+from PIL import Image
+
+from analysis import examine, summarise, write_exhibits
+from analysis.exhibits import drawing, figures, markup, tables
+from tests.conftest import lacking
+from tests.support.votes import PUBLISHED, rows, tournament, with_counts
+
+AWKWARD = ["A&E++", "sd_1.4", r"[x] $\bad{ 50% #1 ~^", "=1+1|*b*<i>--λ猫Ж", "W" * 60]
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exhibits")
+    votes = tournament(900, AWKWARD, raters=50).with_columns(excluded=pl.col("rater") < 5)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        return folder, write_exhibits(examine(votes, identical={("A&E++", "sd_1.4"): (3, 15)}), folder, stamp="Mind.")
+
+
+def compile_latex(folder, body, packages):
+    if not shutil.which("pdflatex"):
+        lacking("pdflatex is not installed")
+    preamble = rf"\documentclass[twocolumn]{{article}}\usepackage{{{packages}}}"
+    (folder / "paper.tex").write_text(rf"{preamble}\begin{{document}}Text. {body}\end{{document}}")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-1500:]
+    return done.stdout
+
+
+def test_the_latex_compiles_and_fits_the_page(written):
+    folder, exhibits = written
+    body = "".join(rf"\input{{tables/{name}}}" for name in exhibits.tables)
+    assert len(exhibits.tables) == 6
+    compile_latex(folder, body, "booktabs")
+    body += "".join(rf"\par\noindent\includegraphics[width=\linewidth]{{figures/{name}}}" for name in exhibits.figures)
+    assert "Overfull" not in compile_latex(folder, body, "booktabs,graphicx")
+
+
+def test_every_letter_and_symbol_is_safe_in_latex(tmp_path):
+    characters = "".join(map(chr, [*range(0x3000), 0x732B, 0xFB01, 0x1D400, 0x1F600]))
+    pieces = (markup.escape_latex(characters[start : start + 20]) for start in range(0, len(characters), 20))
+    compile_latex(tmp_path, "\n\n".join(pieces), "booktabs")
+
+
+def test_names_stay_text_in_markdown_and_csv(written):
+    folder, _ = written
+    html = MarkdownIt().enable("table").render((folder / "tables/ranking.md").read_text())
+    assert all(f">{name}</td>" in unescape(html) for name in AWKWARD) and "<i>" not in html
+    methods = pl.read_csv(folder / "tables/ranking.csv")["method"]
+    assert set(methods) == {f"'{name}" if name.startswith("=") else name for name in AWKWARD}
+
+
+def test_figures_are_one_column_wide_with_fonts_that_publishers_accept(written):
+    folder, exhibits = written
+    assert list(exhibits.figures) == ["preferences", "ranking", "win-matrix", "categories"]
+    for name, caption in exhibits.figures.items():
+        assert Image.open(folder / f"figures/{name}.png").width == 990
+        assert b"/Type3" not in (folder / f"figures/{name}.pdf").read_bytes()
+        assert caption.startswith("Mind.") and "Mind." in (folder / f"figures/{name}.svg").read_text()
+
+
+def test_the_table_and_the_bars_lead_with_the_overall_rate():
+    summary = summarise(with_counts([("a", "b", 300, 100)]), identical={("a", "b"): (40, 100)})
+    table = tables.comparisons(summary)
+    cells = dict(zip([column.header for column in table.columns], table.rows[0], strict=True))
+    assert list(cells)[2] == "Overall"
+    assert [cells[name] for name in ("Overall", "Improvement", "Among votes")] == ["65.0%", "+85.7%", "75.0%"]
+    with drawing.styled():
+        (axes,) = figures.preferences(summary)[0].axes
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([0.45, 0.4, 0.15])
+    assert axes.collections[0].get_segments()[0][:, 0] == pytest.approx(summary.comparisons[0].overall_ci)
+
+
+def test_the_matrix_gives_the_rows_rate_against_the_column():
+    with drawing.styled():
+        (axes,) = figures.win_matrix(summarise(with_counts(PUBLISHED[7:])))[0].axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["RewardSelect 2.1", "TIFASelect 2.1", "A&E++ 2.1"]
+    assert np.round(100 * axes.collections[0].get_array()).tolist() == [[None, 59, 65], [41, None, 55], [35, 45, None]]
+
+
+def test_a_long_table_says_that_it_is_cut_and_its_csv_is_whole(tmp_path):
+    markup.save(tables.comparisons(summarise(with_counts([("a", str(n), 1, 0) for n in range(450)]))), tmp_path)
+    assert pl.read_csv(tmp_path / "comparisons.csv").height == 450
+    assert "first 400 of 450 rows" in (tmp_path / "comparisons.md").read_text()
+
+
+def test_ties_alone_draw_no_rates(tmp_path):
+    exhibits = write_exhibits(examine(rows("r p a b tie")), tmp_path)
+    assert list(exhibits.figures) == ["ranking"] and exhibits.tables["comparisons"].rows[0][2] == "–"
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    with_counts([("ours", "theirs", 30, 10)]).write_csv("votes.csv")
+    exec(manual.split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out.startswith("ours theirs 0.75")
+    assert Path("paper/figures/preferences.pdf").exists()

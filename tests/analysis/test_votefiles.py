@@ -1,0 +1,110 @@
+import polars as pl
+import pytest
+
+from analysis import InputError, read_votes, summarise
+from tests.support.votes import tournament
+
+VOTES = tournament(80, ["007", "7", "NA", "1.0"])
+HEADER = "rater,prompt,left,right,choice\n"
+ARENA = {"rater": "judge", "prompt": "question_id", "left": "model_a", "right": "model_b", "choice": "winner"}
+
+
+def by_name(votes):
+    return votes.with_columns(
+        choice=pl.when(choice="left").then("left").when(choice="right").then("right").otherwise("choice")
+    )
+
+
+def arena(votes):
+    words = {"left": "model_a", "right": "model_b", "both_bad": "tie (bothbad)"}
+    return votes.with_columns(pl.col("choice").replace(words), turn=1).rename(ARENA)
+
+
+def untidy(path):
+    table = VOTES.with_columns(pl.col("choice").str.to_uppercase().str.replace("_", " "), left=" " + pl.col("left"))
+    text = table.rename(str.title).write_csv(separator=";", line_terminator="\r\n")
+    path.write_text(f"My study\r\n\r\n{text}\r\n;;;;;\r\n", encoding="utf-16")
+
+
+FILES = {
+    "plain.csv": VOTES.write_csv,
+    "untidy.csv": untidy,
+    "book.xlsx": VOTES.write_excel,
+    "votes.jsonl": VOTES.write_ndjson,
+    "votes.parquet": VOTES.write_parquet,
+    "arena.jsonl": arena(VOTES).write_ndjson,
+    "arena.json": arena(VOTES).write_json,
+    "winners.csv": by_name(VOTES).write_csv,
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **columns):
+        (tmp_path / "votes.csv").write_text(text)
+        return read_votes(tmp_path / "votes.csv", columns)
+
+    return read
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_way_of_saving_the_votes_gives_the_same_summary(name, tmp_path):
+    FILES[name](tmp_path / name)
+    assert summarise(read_votes(tmp_path / name).votes) == summarise(VOTES)
+
+
+def test_mapped_columns_outrank_those_with_our_names_and_guesses_are_told(read):
+    file = read("Who,rater,x,y,winner\nann,junk,a,b,left\n", rater="WHO", left="x", right="y")
+    assert file.votes.rows(named=True) == [{"rater": "ann", "left": "a", "right": "b", "choice": "left"}]
+    assert file.notes == ["Read “winner” as choice."]
+
+
+@pytest.mark.parametrize(
+    ("text", "choices"),
+    [
+        ("left,right,winner\nx,y,A\nx,y,b\n", ["left", "right"]),
+        ("left,right,winner\nB,A,A\nA,B,A\nA,B,draw\n", ["right", "left", "tie"]),
+        ("left,right,winner\n2,1,1\n1,2,1\n", ["right", "left"]),
+        ("left,right,choice\nright,left,left\ntie,left,tie\n", ["left", "tie"]),
+        ("model_a,model_b,winner\nmodel_b,model_a,model_a\n", ["left"]),
+        ("left,right,winner\nmodel_b,model_a,model_a\n", ["right"]),
+    ],
+)
+def test_methods_named_like_choices(read, text, choices):
+    assert read(text).votes["choice"].to_list() == choices
+
+
+def test_an_export_says_who_is_excluded_which_method_is_a_and_which_intervals_to_use(read):
+    file = read(
+        "left,right,choice,excluded,comparison_a,live,simulated\nSD,sd,left,FALSE,sd,true,1\nsd,SD,left,True,sd,true,1\n"
+    )
+    assert (file.comparisons, file.live, file.simulated) == ([("sd", "SD")], True, True)
+    assert file.votes["excluded"].to_list() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        (
+            f"Title\n{HEADER}r,p,a,b,left\n\nr,p,x,y,maybe\n",
+            {},
+            "row 5: “maybe” in the column “choice” is not a choice",
+        ),
+        (f"{HEADER}r,p,x,y,1\n", {}, "row 2: “1”"),
+        (f"{HEADER}r,p,x,y,x\nr,p,y,z,x\n", {}, "row 3: “x”"),
+        (f"{HEADER}r,p,x,y, \n", {}, "row 2: the column “choice” is empty"),
+        (f"{HEADER}r,p,x,,left\n", {}, "row 2: the column “right” is empty"),
+        (f"{HEADER}r,p,sdxl,y,left\nr,p,SDXL,y,left\n", {}, "row 3: .* differ only in letter case"),
+        (f"{HEADER}r,p,tie,y,y\nr,p,tie,y,tie\n", {}, "“tie” could be a method or a choice"),
+        (HEADER, {}, "holds no votes"),
+        ("rater,left,right,pick\nr,a,b,left\n", {}, "Its columns are rater, left, right, pick.*--columns choice=NAME"),
+        (f"{HEADER}r,p,a,b,left\n", {"rater": "worker"}, "no column called “worker”"),
+        (f"{HEADER}r,p,a,b,left\n", {"voter": "rater"}, "“voter” is not a column of a vote file"),
+        (f"{HEADER}r,p,a,b,left\n", {"left": "left", "right": "left"}, "only one of ours"),
+        ("left,right,choice,excluded\na,b,left,perhaps\n", {}, "row 2: “excluded” must be true or false"),
+        ("left,right,choice,comparison_a\na,b,left,a\na,b,left,b\n", {}, "row 3: comparison_a"),
+    ],
+)
+def test_a_mistake_is_named_with_its_row(read, text, columns, message):
+    with pytest.raises(InputError, match=message):
+        read(text, **columns)

@@ -1,0 +1,82 @@
+"""`analyze` and `plan`, which need no study."""
+
+import json
+import re
+
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from study.cli import app
+from study.errors import UserError
+from tests.support.votes import PUBLISHED, rows, tournament, with_counts
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(votes):
+        votes.write_csv(tmp_path / "votes.csv")
+        return tmp_path / "votes.csv"
+
+    return save
+
+
+def test_reconstructed_counts_give_the_published_table_without_django_or_a_database(diptych, saved):
+    diptych.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    done = diptych.attempt("analyze", saved(with_counts(PUBLISHED)), "--json")
+    found = json.loads(done.stdout)
+    gains = {(each["a"], each["b"]): 100 * each["relative_improvement"] for each in found["comparisons"]}
+    for a, b, _, _, published in PUBLISHED:
+        assert f"{gains[a, b]:.{len(published.split('.')[1])}f}" == published
+    assert (found["votes"], found["raters"], [len(group) for group in found["rankings"]]) == (5093, 68, [5, 3])
+    assert "polars" in done.stderr and not re.search(r"\| +(django|matplotlib)$", done.stderr, re.MULTILINE)
+    assert not diptych.home.exists()
+
+
+def test_an_unknown_choice_ends_with_a_sentence_that_names_the_row(diptych, saved):
+    done = diptych.attempt("analyze", saved(rows("r p x y left", "r p x y perhaps")), "--json")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith("Error: votes.csv, row 3: “perhaps”")
+
+
+def test_columns_are_mapped_and_what_could_not_be_accounted_for_is_said(saved):
+    path = saved(tournament().drop("prompt").rename({"rater": "Turker", "choice": "pick"}))
+    found = json.loads(run("analyze", path, "--columns", "rater=Turker, choice=pick", "--json"))
+    assert (found["raters"], found["prompts"]) == (tournament()["rater"].n_unique(), None)
+    assert "The votes name no prompt" in run("analyze", path, "--columns", "rater=turker", "--columns", "choice=pick")
+    with pytest.raises(UserError, match="“pick” does not"):
+        run("analyze", path, "--columns", "pick")
+
+
+def test_the_table_fits_eighty_columns_with_numbers_whole_and_names_as_text(saved):
+    names = ["[red]x[/red]", "\x1b[2Jclear", "long" * 15]
+    printed = run("analyze", saved(tournament(30_000, names)))
+    assert max(map(len, printed.splitlines())) <= 80
+    assert "[red]x[/red]" in printed and "\x1b" not in printed and "…" not in printed
+    assert len(re.findall(r"\d% +\[[\d.]+, [\d.]+\] +\+[\d.]+% +\d+–\d+–\d+ +<?[\d.]+", printed)) == 3
+
+
+def test_a_long_table_is_cut_unless_all_is_asked_for(saved):
+    path = saved(with_counts([("hub", f"m{number}", 2, 1) for number in range(70)]))
+    assert "60 busiest of 70 comparisons" in run("analyze", path)
+    assert run("analyze", path, "--all").count("hub vs") == 70
+
+
+def test_live_intervals_come_from_the_option_or_the_file_and_tables_can_be_written(saved, tmp_path):
+    votes = tournament(methods="ab").drop("category")
+    ordinary, live = (json.loads(run("analyze", saved(votes), "--json", *more)) for more in ([], ["--live"]))
+    assert live["comparisons"][0]["ci"][0] < ordinary["comparisons"][0]["ci"][0]
+    assert json.loads(run("analyze", saved(votes.with_columns(live=True)), "--json", "--out", tmp_path)) == live
+    assert pl.read_csv(tmp_path / "tables/comparisons.csv")["ci_low"][0] == live["comparisons"][0]["ci"][0]
+
+
+def test_a_plan_states_its_size_and_its_assumptions():
+    options = ["plan", "--win-rate", 0.75, "--comparisons", 2, "--votes-per-rater", 10, "--clickers", 0.2]
+    found, printed = json.loads(run(*options, "--json")), " ".join(run(*options).split())
+    assert found["feasible"] and found["votes"] == 10 * found["raters"] == 2 * found["votes_per_comparison"]
+    assert f"Plan for {found['raters']} raters and {found['votes']} votes" in printed
+    assert "20% of raters choose at random" in printed and "not fitted to real votes" in printed
