@@ -26,14 +26,15 @@ class Twin(NamedTuple):
     similarity: float
 
 
+def require_free(name: str) -> None:
+    if Pool.objects.filter(name=name).exists():
+        raise UserError(f"The name “{name}” is taken. Choose another for the new pool.")
+
+
 def create_pool(name: str, owner: User | None, **credit: str) -> Pool:
     """An empty pool. Unlike an import, it never lands in one that exists, which may be somebody else's."""
-    with transaction.atomic():
-        taken = Pool.objects.filter(name=name).exists()
-        if taken or (pool := pools.import_prompts(name, [], {}, owner=owner, **credit).pool).owner != owner:
-            raise UserError(f"The name “{name}” is taken. Choose another for the new pool.")
-    pool.refresh_from_db()
-    return pool
+    require_free(name)
+    return Pool.objects.create(name=pools.check_name(name), owner=owner, **credit)
 
 
 def free_name(wanted: str) -> str:

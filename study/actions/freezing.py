@@ -1,6 +1,7 @@
 """What may no longer change because votes rest on it."""
 
 from django.db import connection
+from django.db.models import Exists, OuterRef
 
 from study import sql
 from study.errors import UserError
@@ -18,8 +19,8 @@ def has_votes(study: Study) -> bool:
 
 
 def voted_comparisons(study: Study) -> set[int]:
-    dealt = study.comparisons.filter(dealt__gt=0).values_list("id", flat=True)
-    return {comparison for comparison in dealt if Trial.objects.votes().filter(pair__comparison=comparison).exists()}
+    votes = Trial.objects.votes().filter(pair__comparison=OuterRef("pk"))
+    return set(study.comparisons.filter(Exists(votes), dealt__gt=0).values_list("id", flat=True))
 
 
 def voted_methods(study: Study) -> set[str]:

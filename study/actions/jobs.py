@@ -132,6 +132,11 @@ def cancel(jobs: QuerySet[Job]) -> int:
     return jobs.filter(state__in=Job.UNFINISHED).update(state=State.CANCELLED, finished_at=Now())
 
 
+def forget(job_id: int | None) -> None:
+    """Delete a job, which also stops it."""
+    Job.objects.filter(pk=job_id).delete()
+
+
 def _held_by(worker: str) -> QuerySet[Job]:
     return Job.objects.filter(state=State.RUNNING, worker=worker)
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 
@@ -27,6 +26,12 @@ class Imported:
     added: int
     changed: int
     removed: int
+
+
+def check_name(name: str) -> str:
+    if not 0 < len(name) <= 100 or not name.isprintable() or name != name.strip():
+        raise UserError(f"A pool's name must be 1 to 100 printable characters, with no outer spaces, not “{name}”.")
+    return name
 
 
 def rows_of(prompts: QuerySet[Prompt]) -> list[PromptRow]:
@@ -51,16 +56,13 @@ def import_prompts(
     references: dict[str, int],
     *,
     replace: bool = False,
-    owner: User | None = None,
     **credit: str,
 ) -> Imported:
     """Add rows to a pool, creating it if need be. With `replace`, rewrite and remove prompts until it equals them.
 
     What a row leaves empty (category, questions, overrides, photo) stays as it is, unless its text changes.
     """
-    if not 0 < len(name) <= 100 or not name.isprintable() or name != name.strip():
-        raise UserError(f"A pool's name must be 1 to 100 printable characters, with no outer spaces, not “{name}”.")
-    pool, _ = Pool.objects.select_for_update().get_or_create(name=name, defaults={"owner": owner})
+    pool, _ = Pool.objects.select_for_update().get_or_create(name=check_name(name))
     Pool.objects.filter(pk=pool.pk).update(**{field: text for field, text in credit.items() if text})
     existing = {prompt.key: prompt for prompt in pool.prompts.all()}
     start = 0 if replace else pool.prompts.aggregate(last=Max("position", default=-1))["last"] + 1

@@ -69,7 +69,7 @@ def drop_files(task: Task) -> None:
 
 def discard(task: Task) -> None:
     drop_files(task)
-    Job.objects.filter(pk=task.job_id).delete()
+    jobs.forget(task.job_id)
     task.delete()
 
 

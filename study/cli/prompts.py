@@ -1,19 +1,22 @@
 """Commands for pools of prompts."""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from study.cli.shell import AsJson, connect, count, get_pool, get_study, out, print_json, progress_bars
+from study.cli.shell import AsJson, connect, count, err, get_pool, get_study, out, print_json, progress_bars
 from study.errors import UserError
 
 if TYPE_CHECKING:
     from study.actions.pools import Imported
+    from study.models import Pool
 
-app = typer.Typer(help="Fetch, import, list, export and merge pools of prompts.", no_args_is_help=True)
+app = typer.Typer(help="Fetch, import, list, export, sample and merge pools of prompts.", no_args_is_help=True)
 
 PoolName = Annotated[str, typer.Argument(help="The pool's name.", show_default=False)]
+NewPool = Annotated[str, typer.Option("--into", help="The new pool's name.", show_default=False)]
 
 
 @app.command()
@@ -91,6 +94,49 @@ def export(
 
 
 @app.command()
+def sample(
+    pool: PoolName,
+    into: NewPool,
+    size: Annotated[int, typer.Option(min=1, help="How many prompts to take.", show_default=False)],
+    equal: Annotated[bool, typer.Option("--equal", help="Take equally many from each category.")] = False,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same sample.")] = 0,
+) -> None:
+    """Make a pool of a random subset in which each category keeps its share."""
+    source = get_pool(pool)
+    from study.actions import curating
+
+    curating.sample(source, into, size, equal=equal, seed=seed)
+    out.print(f"“{into}” has {count(size, 'prompt')} of “{source}”.")
+
+
+@app.command()
+def merge(
+    pools: Annotated[list[str], typer.Argument(help="Two or more pools.", show_default=False)],
+    into: NewPool,
+    similar: Annotated[
+        float | None, typer.Option(min=0.5, max=1, help="Also ask about prompts whose embeddings are this close: 0.9.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Leave out every near-duplicate without asking.")] = False,
+) -> None:
+    """Make one pool of several, leaving out repeated prompts."""
+    sources = [get_pool(name) for name in dict.fromkeys(pools)]
+    from study.actions import curating
+    from study.models import Prompt
+
+    if len(sources) < 2:
+        raise UserError("Name at least two different pools to merge.")
+    curating.require_free(into)
+    without = []
+    for earlier, later, cosine in _near_duplicates(sources, similar) if similar else []:
+        out.print(f"{cosine:.3f}  {Prompt.objects.get(pk=earlier).text}\n       {Prompt.objects.get(pk=later).text}")
+        if yes or typer.confirm("Leave out the second?", default=True):
+            without.append(later)
+    kept = curating.merge(sources, into, without).prompts.count()
+    dropped = sum(pool.prompts.count() for pool in sources) - kept
+    out.print(f"“{into}” has {count(kept, 'prompt')}, with {count(dropped, 'duplicate')} left out.")
+
+
+@app.command()
 def explain(
     slug: Annotated[str, typer.Argument(help="The study's slug.", show_default=False)],
     ids: Annotated[list[str] | None, typer.Argument(help="Prompt ids. By default all.", show_default=False)] = None,
@@ -110,6 +156,29 @@ def explain(
     for prompt in prompts:
         found = {method.name: recipes.explain(method.kind, method.settings, as_contract(prompt)) for method in methods}
         print_json({"id": prompt.key, "text": prompt.text, "methods": {k: v for k, v in found.items() if v}})
+
+
+def _near_duplicates(sources: list["Pool"], threshold: float) -> list[tuple[int, int, float]]:
+    from study.actions import jobs
+    from study.work import supervisor
+
+    supervisor.require_worker()
+    job = jobs.enqueue("find-duplicates", arguments={"pools": [pool.pk for pool in sources], "threshold": threshold})
+    try:
+        with supervisor.Supervisor() as minder, progress_bars() as progress:
+            if not minder.tend():
+                err.print("Waiting for a worker. Start one: diptych worker", style="yellow")
+            while job.state in job.UNFINISHED:
+                progress("Looking for near-duplicates", round(100 * job.progress), 100)
+                time.sleep(0.4)
+                minder.tend()
+                job.refresh_from_db()
+            progress("Looking for near-duplicates", 100, 100)
+    finally:
+        jobs.forget(job.pk)
+    if job.result is None:
+        raise UserError(job.error)
+    return job.result["twins"]
 
 
 def _report(imported: "Imported") -> None:

@@ -18,7 +18,6 @@ KINDS = {
     "select": Kind("study.work.scoring.select", "Selecting", stage=3),
     "score": Kind("study.work.scoring.score", "Scoring", stage=4),
     "fid": Kind("study.work.scoring.fid", "Measuring FID", stage=4),
-    # Somebody is waiting for these, so they go ahead of drawing.
     "find-duplicates": Kind("study.work.chores.language.find_duplicates", "Looking for near-duplicates"),
     "explain": Kind("study.work.chores.language.explain", "Parsing the prompt"),
 }

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from urllib.parse import urljoin
 
 from bs4 import BeautifulSoup
 
@@ -68,9 +69,8 @@ class Researcher:
         return self.post(button.get("formaction") or form.get("action") or self.path, **data)
 
     def follow(self, label):
-        return self.get(
-            next(link["href"] for link in self.page.select("main a") if link.text.strip().startswith(label))
-        )
+        (link, *_) = [link for link in self.page.select("main a") if link.text.strip().startswith(label)]
+        return self.get(urljoin(self.path, link["href"]))
 
     @property
     def text(self):

@@ -10,14 +10,17 @@ document.addEventListener("click", async ({ target }) => {
   target.textContent = "Copied";
 });
 
-document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-submit]")) target.form.requestSubmit();
-  if (target.dataset.limit) {
-    const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
-    target.setCustomValidity(size > Number(target.dataset.limit) ? `The limit is ${target.dataset.limitText}.` : "");
-    target.reportValidity();
-  }
-});
+document.addEventListener("change", ({ target }) => target.matches("[data-submit]") && target.form.requestSubmit());
+
+function checkSize(event) {
+  const { target } = event;
+  if (target.type !== "file") return;
+  event.stopPropagation(); // The theme would write the file's name into the nearest text field.
+  const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
+  target.setCustomValidity(size > Number(target.dataset.limit) ? `The limit is ${target.dataset.limitText}.` : "");
+  if (size) target.reportValidity();
+}
+document.addEventListener("change", checkSize, true);
 
 for (const name of ["dragenter", "dragleave", "drop"]) {
   document.addEventListener(name, ({ target }) => target.type === "file" && target.classList.toggle("over", name === "dragenter"));

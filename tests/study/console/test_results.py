@@ -1,0 +1,230 @@
+"""The dashboard, raters, gallery and downloads."""
+
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from benchmarks.console import pages
+from benchmarks.seed import seed
+from generation.contract import Scored
+from study import results
+from study.actions import candidates, methods, raters, scores, sharing, snapshots, states
+from study.models import Image, Role, Snapshot
+from study.work.upkeep import take_snapshot
+from tests.support.console import upload, zipped
+from tests.support.studies import identify
+
+RESULTS = "studies/trial/results/"
+
+
+@pytest.fixture
+def study(own_study, visitor):
+    """Two raters prefer alpha, and one beta."""
+    study = own_study()
+    for method in ("alpha", "alpha", "beta"):
+        visitor().join().finish(method)
+    return study
+
+
+def figures(person):
+    return person.cells("[data-votes], [data-rate]")
+
+
+def test_the_dashboard_shows_the_results_and_each_new_vote(study, ada, visitor):
+    low, high = results.results(study)["comparisons"][0]["overall_ci"]
+    assert figures(ada.get(RESULTS)) == ["18", "66.7%"]
+    assert f"{low:.1%} – {high:.1%}" in ada.text
+    assert "however often you look" in ada.text
+    assert ada.follow("By category").cells("tr.part th") == ["even", "odd"]
+    visitor().join().prefer("beta")
+    assert figures(ada.get(RESULTS)) == ["19", "63.2%"]
+    states.close_study(study)
+    assert "however often you look" not in ada.get(RESULTS).text
+
+
+def test_the_rate_counts_identical_pairs_and_missing_images_show(own_study, ada, visitor):
+    study = own_study(opened=False)
+    ada.post("studies/trial/methods/upload/?method=beta", zips=upload("same.zip", zipped("alpha", [1])))
+    ada.press("Import the images").press("Open the study")
+    ada.post("studies/trial/review/", withdraw=study.pairs.get(prompt__key="p2").image_b_id)
+    visitor().join().finish()
+    assert figures(ada.get(RESULTS)) == ["4", "90.0%"]
+    assert "100.0% of votes; 20% identical" in ada.text
+    assert "beta: 1 withdrawn" in ada.text
+
+
+def test_a_large_study_shows_stored_numbers_with_their_age(study, ada, visitor, monkeypatch):
+    monkeypatch.setattr(snapshots, "SMALL", 0)
+    ada.get(RESULTS)
+    visitor().join().finish()
+    assert figures(ada.get(RESULTS))[0] == "18"
+    assert "seconds ago" in ada.text or "second ago" in ada.text
+    Snapshot.objects.update(taken_at=timezone.now() - timedelta(minutes=5))
+    assert figures(ada.get(RESULTS))[0] == "24"
+
+
+@pytest.mark.parametrize("change", [lambda rater: raters.exclude(rater, "x"), raters.withdraw])
+@pytest.mark.parametrize("small", [0, 1000])
+def test_numbers_from_before_an_exclusion_or_withdrawal_never_show(study, ada, monkeypatch, change, small):
+    monkeypatch.setattr(snapshots, "SMALL", small)
+    states.close_study(study)
+    sharing.publish(study)
+    ada.get(RESULTS)
+    change(study.raters.last())
+    for path in (f"/console/{RESULTS}", "/results/trial/", "/console/studies/trial/disagreements/"):
+        assert not any(mark in ada.client.get(path).text for mark in ("data-votes", "<figure")), path
+    assert take_snapshot()
+    assert figures(ada.get(RESULTS)) == ["12", "100.0%"]
+    assert not ada.page.select("[data-age]")
+
+
+def test_a_fault_in_the_statistics_is_shown_and_not_tried_without_end(study, ada, monkeypatch):
+    monkeypatch.setattr(results, "votes_frame", lambda study: 1 / 0)
+    assert "could not be worked out: ZeroDivisionError" in ada.get(RESULTS).text
+
+
+def test_a_rater_is_excluded_and_restored(study, ada):
+    contrarian = study.raters.last().pseudonym
+    ada.get(f"studies/trial/raters/?q={contrarian}").follow("Exclude").press("Exclude", reason="a colleague")
+    assert figures(ada.get(RESULTS)) == ["12", "100.0%"]
+    (row,) = ada.get("studies/trial/raters/?view=excluded").cells("tbody tr")
+    assert row.startswith(f"{contrarian} complete 6")
+    assert "a colleague" in row
+    ada.follow("Restore").press("Restore", reason="a mistake")
+    assert figures(ada.get(RESULTS)) == ["18", "66.7%"]
+
+
+def test_only_editors_see_panel_ids(own_study, ada, researcher, visitor):
+    study, eve = own_study(panel={"completion_code": "C"}), researcher("eve")
+    sharing.share(study, eve.user, Role.VIEWER, by=ada.user)
+    visitor().join("?PROLIFIC_PID=worker77").finish()
+    assert "worker77" in ada.get("studies/trial/raters/?q=worker77").cells("tbody")[0]
+    assert "worker77" not in eve.get("studies/trial/raters/").text
+    assert not eve.get("studies/trial/raters/?q=worker77").cells("tbody tr")
+    assert (
+        b"worker77,complete"
+        in ada.get("studies/trial/downloads/").press("Export the payment list").follow("Download").content
+    )
+
+
+def test_disagreements_put_each_count_under_its_own_image(own_study, ada, visitor):
+    own_study(prompts=3, compare=[["beta", "alpha"]])
+    for dissents in ({2}, {2, 3}, set(), set(), set()):
+        rater = visitor().join()
+        while rater.trial:
+            rater.prefer("beta" if rater.sides()[0][1] in dissents else "alpha")
+    figures = ada.get("studies/trial/disagreements/").page.select("figure")
+    shown = [(identify(ada.get(figure.img["src"]).content), figure.figcaption.text) for figure in figures]
+    assert shown == [
+        *((("alpha", 2), "3 votes for alpha"), (("beta", 2), "2 votes for beta")),
+        *((("alpha", 3), "4 votes for alpha"), (("beta", 3), "1 vote for beta")),
+    ]
+
+
+def test_reported_and_flagged_images_wait_for_review(own_study, ada, visitor):
+    study = own_study(opened=False, safety_check=True)
+    flagged = study.methods.last().outputs.first().image_id
+    scores.store_safety({pk: pk == flagged for pk in Image.objects.values_list("id", flat=True)})
+    states.open_study(study)
+    visitor().join().answer("report_left")
+    assert "Flagged or reported: 2 images" in ada.get("studies/trial/").text
+    assert ada.get("studies/trial/review/").cells("figcaption > p:not(.row)") == [
+        "Reported by 1 rater",
+        "Flagged by the safety checker",
+    ]
+    ada.press("Withdraw").press("Keep")
+    assert "No flagged or reported image is waiting" in ada.text
+    assert study.pairs.filter(status="live").count() == 5
+    assert study.pairs.get(image_b=flagged).status == "live"
+
+
+def test_the_gallery_shows_a_selectors_candidates_and_tifa_answers(own_study, ada):
+    study = own_study(opened=False, prompts=1)
+    ada.post(
+        "studies/trial/methods/new/select/",
+        **{"method-name": "best", "method-from": ["alpha", "beta"], "method-scorer": "tifa"},
+    )
+    prompt = study.pool.prompts.get()
+    draws = list(prompt.draws.order_by("method"))
+    found = {
+        (prompt.pk, draw.candidate.image_id): Scored(
+            n,
+            {
+                "answers": [
+                    {
+                        "question": "A cat?",
+                        "expected": "yes",
+                        "chosen": said,
+                        "correct": bool(n),
+                        "element_type": "animal",
+                    }
+                ]
+            },
+        )
+        for n, (draw, said) in enumerate(zip(draws, ["no", "yes"], strict=True))
+    }
+    scores.store_scores(study, "tifa", found, {})
+    rivals = [{"source": draw.method.name, "index": 0, "score": n} for n, draw in enumerate(draws)]
+    candidates.store_selection(study.methods.last(), prompt, draws[1], rivals[1] | {"candidates": rivals})
+    tiles = [image["src"] for image in ada.get("studies/trial/gallery/").page.select("td img")]
+    assert [identify(ada.get(source).content)[0] for source in tiles] == ["alpha", "beta", "beta"]
+    assert ada.get("studies/trial/gallery/").follow("scene number 1").cells("section figcaption") == [
+        "alpha #1 tifa 0.00 A cat? no (should be yes)",
+        "beta #1 chosen tifa 1.00 A cat? yes",
+    ]
+    assert "best 1.000 1 image" in ada.get(RESULTS).text
+
+
+def test_users_text_stays_text(own_study, ada, visitor):
+    nasty = '<i x-init="1">"'
+    study = own_study(texts=[nasty, "b"], title=nasty, question=nasty)
+    methods.copy_method(study.methods.first(), study, nasty)
+    study.pool.prompts.update(category=nasty)
+    for method in ("alpha", "beta"):
+        visitor().join().finish(method)
+    for path in pages(study).values():
+        assert b"<i x-init" not in ada.get(path).content or path.endswith(".toml"), path
+
+
+def test_a_download_is_refused_once_a_rater_in_it_has_withdrawn(study, ada):
+    made = ada.get("studies/trial/downloads/").press("Export jsonl").path
+    assert len([json.loads(line) for line in ada.follow("Download").content.splitlines()]) == 18
+    raters.withdraw(study.raters.first())
+    assert "out of date" in ada.get(f"{made}file").text
+
+
+@pytest.mark.parametrize(("button", "inside"), [("Make the report", "report.html"), ("Export images", "alpha/p1.png")])
+def test_folders_come_as_zips(study, ada, button, inside):
+    ada.get("studies/trial/downloads/").press(button).follow("Download")
+    assert any(name.endswith(inside) for name in zipfile.ZipFile(io.BytesIO(ada.content)).namelist())
+
+
+def test_the_number_of_queries_does_not_grow(ada, monkeypatch):
+    monkeypatch.setattr(snapshots, "SMALL", 0)
+
+    def queries(slug, *sizes):
+        study = seed(*sizes, slug=slug, votes_per_rater=4, image_side=16)
+        sharing.take_ownership(study, ada.user)
+        counts = {}
+        for name, path in pages(study).items():
+            assert ada.get(path).status == 200, name
+            with CaptureQueriesContext(connection) as made:
+                ada.client.get(path)
+            counts[name] = len(made)
+        return counts
+
+    assert queries("small", 2, 2, 40) == queries("larger", 12, 5, 400)
+
+
+def test_a_web_process_loads_no_heavy_library(tmp_path):
+    heavy = "{'torch', 'polars', 'scipy', 'matplotlib', 'pyarrow'}"
+    code = f"import django, sys; django.setup(); import study.urls; print({heavy} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
