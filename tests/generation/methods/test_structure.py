@@ -2,8 +2,9 @@ import pytest
 import torch
 
 # "box" is three tokens here. Spans count tokens, without the start token.
-TEXT, CLEAN = " A red box on the blue car door. ", "a red box on the blue car door"
-SPANS = {"a red box": (0, 5), "the blue car door": (6, 10), "blue car": (7, 9)}
+TEXT = " Red box on the blue car door and the green cat on a dog on red dog on the door. "
+CLEAN = TEXT.lower().strip(" .")
+SPANS = {CLEAN[11:]: (5, 22), CLEAN[11:-12]: (5, 19), "blue car": (6, 8)}
 
 
 def written_out(keys, values):
@@ -39,7 +40,7 @@ def test_matches_its_formula(sd, slow, draw, gap, mode):
 
     ours = draw("structure", sd, TEXT, overrides={"phrases": list(SPANS)}, mode=mode, guidance=50).image
     assert gap(ours, slow.run(predict)) <= 1
-    assert gap(ours, draw("sample", sd, CLEAN, guidance=50).image) > 3
+    assert gap(ours, draw("sample", sd, CLEAN, guidance=50).image) > 10
 
 
 def test_phrases_lost_to_truncation_are_dropped_and_recorded(sd14, draw, gap):
