@@ -11,7 +11,7 @@ from analysis.intervals import clustered_rates
 from analysis.simulation import Population, deal_prompts
 from analysis.wording import counted, percent
 
-STUDIES = 1000
+STUDIES, LARGE_STUDIES = 1000, 400  # Simulated for each size; fewer where they are large.
 MAX_VOTES = 50_000  # Per comparison.
 VOTES_PER_BATCH = 200_000
 
@@ -111,8 +111,9 @@ def _attempt(design: Design, raters: int) -> Plan:
     votes = math.ceil(raters * design.decisive_per_rater)
     rng = np.random.default_rng([design.seed, raters])
     results = np.empty((0, 2))
-    while len(results) < STUDIES:
-        studies = min(max(VOTES_PER_BATCH // max(votes, raters), 1), STUDIES - len(results))
+    wanted = STUDIES if votes < 5000 else LARGE_STUDIES
+    while len(results) < wanted:
+        studies = min(max(VOTES_PER_BATCH // max(votes, raters), 1), wanted - len(results))
         results = np.r_[results, _batch(design, rng, studies, raters, votes)]
         power, width = results.mean(axis=0).tolist()
         error = math.sqrt(design.power * (1 - design.power) / len(results))

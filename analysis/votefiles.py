@@ -1,6 +1,7 @@
 """Vote files from anywhere: our own exports, arena logs, and other tools' tables."""
 
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from analysis.errors import InputError
 from analysis.tables import ROW, column_name, read_table
-from analysis.votes import CHOICES, Pair
+from analysis.votes import CHOICES, Pair, labelled
 from analysis.wording import listed
 
 # The names that each column goes by, most trusted first.
@@ -30,7 +31,7 @@ WORDS = {
     "tie": ("tie", "draw", "equal"),
     "both_bad": ("both_bad", "both bad", "both-bad", "bothbad", "tie (bothbad)"),
 }
-TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+TRUTH = {"true": "yes", "yes": "yes", "1": "yes", "false": "no", "no": "no", "0": "no"}
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,10 @@ def read_votes(path: Path | str, columns: Mapping[str, str] | None = None) -> Vo
     known = [*wanted.values(), *(name for names in NAMES.values() for name in names)]
     table = read_table(path, [*known, *(name.replace("_", " ") for name in known)], only=True)
     sources = _sources(table.columns, wanted, path.name)
-    trimmed = {ours: pl.col(theirs).str.strip_chars().replace("", None) for ours, theirs in sources.items()}
-    table = table.select(ROW, **trimmed)
+    # An export of ours spells its names exactly, so two that look alike there are two methods.
+    exact = {"rater", "prompt", *(sources if "comparison_a" in sources else ())}
+    cells = {ours: _mapped(table[theirs], str.strip if ours in exact else _tidy) for ours, theirs in sources.items()}
+    table = table.select(ROW, **cells)
     if table.is_empty():
         raise InputError(f"{path.name} holds no votes.")
     for name in ("left", "right", "choice"):
@@ -94,6 +97,18 @@ def _sources(present: list[str], wanted: Mapping[str, str], file: str) -> dict[s
     return sources
 
 
+def _mapped(column: pl.Series, change: Callable[[str], str | None]) -> pl.Series:
+    """Change each distinct value once, which keeps a million rows small. Empty text becomes null."""
+    coded = labelled(column)
+    changed = pl.Series(column.name, [*(change(label) or None for label in coded.labels), None], pl.Categorical)
+    return changed.gather(coded.codes.clip(max=len(coded.labels)))
+
+
+def _tidy(name: str) -> str:
+    """One spelling for names that look alike: the kind of space, or how an accent is stored, makes no new method."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def _methods(table: pl.DataFrame, file: str) -> set[str]:
     """The methods' names in lower case. Only in an export of ours are two spellings known to be two methods."""
     spellings: dict[str, str] = {}
@@ -113,12 +128,12 @@ def _choices(table: pl.DataFrame, sources: Mapping[str, str], file: str) -> pl.S
     # The formats fix the meaning of these words; any other gives way to a method of the same name.
     fixed = {*CHOICES, *(("model_a", "model_b") if sources["left"] == "model_a" else ())}
     words = {word: choice for choice, group in WORDS.items() for word in group if word in fixed or word not in methods}
-    said = table["choice"].str.to_lowercase()
-    choices = said.replace_strict(words, default=None, return_dtype=pl.String)
+    choices = _mapped(table["choice"], lambda said: words.get(said.lower()))
     if not choices.has_nulls():
         return choices
-    named = [pl.when(pl.col(side).str.to_lowercase() == said).then(pl.lit(side)) for side in ("left", "right")]
-    choices = table.select(choice=pl.coalesce(choices, *named))["choice"]
+    said, left, right = (_mapped(table[name], str.lower) for name in ("choice", "left", "right"))
+    named = pl.when(said == left).then(pl.lit("left")).when(said == right).then(pl.lit("right"))
+    choices = pl.select(choice=pl.coalesce(choices, named.cast(pl.Categorical)))["choice"]
     if choices.has_nulls():
         bad = table.filter(choices.is_null()).row(0, named=True)
         raise InputError(
@@ -131,18 +146,18 @@ def _choices(table: pl.DataFrame, sources: Mapping[str, str], file: str) -> pl.S
 
 
 def _flags(table: pl.DataFrame, name: str, file: str) -> pl.Series:
-    flags = table[name].fill_null("no").str.to_lowercase().replace_strict(TRUTH, default=None, return_dtype=pl.Boolean)
-    if flags.has_nulls():
-        bad = table.filter(flags.is_null()).row(0, named=True)
+    flags = _mapped(table[name], lambda said: TRUTH.get(said.lower()))
+    if flags.null_count() > table[name].null_count():
+        bad = table.filter(flags.is_null(), pl.col(name).is_not_null()).row(0, named=True)
         raise InputError(f"{file}, row {bad[ROW]}: “{name}” must be true or false, not “{bad[name][:80]}”.")
-    return flags
+    return flags.eq_missing("yes")
 
 
 def _comparisons(table: pl.DataFrame, file: str) -> list[Pair]:
-    a, left, right = pl.col("comparison_a"), pl.col("left"), pl.col("right")
-    sides = table.select(ROW, a=a, b=pl.when(a == left).then(right).when(a == right).then(left))
+    sides = table.lazy().group_by("comparison_a", "left", "right").agg(pl.col(ROW).min()).drop_nulls().sort(ROW)
     pairs: set[Pair] = set()
-    for row, first, second in sides.drop_nulls("a").unique(["a", "b"], maintain_order=True, keep="first").rows():
+    for first, left, right, row in sides.collect(engine="streaming").rows():
+        second = {left: right, right: left}.get(first)
         if second is None or (second, first) in pairs:
             raise InputError(
                 f"{file}, row {row}: comparison_a must name the same one of a pair's methods on every row."

@@ -114,21 +114,33 @@ def as_frame(table: Any, columns: tuple[str, ...]) -> pl.DataFrame:
 
 def labelled(column: pl.Series) -> Labelled:
     """Code a column in order of appearance. Every null gets a code of its own, so that none is tied to another."""
-    text = column.cast(pl.String)
-    labels = text.drop_nulls().unique(maintain_order=True)
-    codes = _positions(text, labels)
-    if text.has_nulls():
-        codes[codes < 0] = len(labels) + np.arange(text.null_count())
+    column = _as_text(column)
+    labels = column.drop_nulls().unique(maintain_order=True).cast(pl.String)
+    codes = _positions(column, labels)
+    if column.has_nulls():
+        codes[codes < 0] = len(labels) + np.arange(column.null_count())
     return Labelled(codes, labels.to_list())
 
 
-def _positions(text: pl.Series, labels: pl.Series) -> np.ndarray:
-    physical = text.cast(pl.Enum(labels), strict=False).to_physical()
-    return physical.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+def _as_text(column: pl.Series) -> pl.Series:
+    return column if column.dtype in (pl.Categorical, pl.Enum) else column.cast(pl.String)
+
+
+def _positions(column: pl.Series, labels: pl.Series) -> np.ndarray:
+    """Each value's position among the labels, or -1."""
+    if column.dtype == pl.String:
+        physical = column.cast(pl.Enum(labels), strict=False).to_physical()
+        return physical.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+    # A coded column is translated by its few distinct values, and never spelled out.
+    distinct = column.drop_nulls().unique()
+    codes = distinct.to_physical().to_numpy()
+    translation = np.full(int(codes.max(initial=0)) + 2, -1, dtype=np.int32)
+    translation[codes] = _positions(distinct.cast(pl.String), labels)
+    return translation[column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]
 
 
 def _choices(column: pl.Series) -> np.ndarray:
-    codes = _positions(column.cast(pl.String), pl.Series(CHOICES))
+    codes = _positions(_as_text(column), pl.Series(CHOICES))
     if (codes < 0).any():
         row = int(np.argmax(codes < 0))
         raise InputError(f"Vote {row + 1} has the choice {column[row]!r}; it must be one of {', '.join(CHOICES)}.")
@@ -145,8 +157,8 @@ def encode(table: Any) -> Votes:
             raise InputError(f"The votes have no column called {name}.")
         if frame[name].has_nulls():
             raise InputError(f"Vote {frame[name].is_null().arg_true()[0] + 1} has nothing in the column {name}.")
-    left, right = frame["left"].cast(pl.String), frame["right"].cast(pl.String)
-    methods = pl.concat([left.unique(), right.unique()]).unique().sort()
+    left, right = _as_text(frame["left"]), _as_text(frame["right"])
+    methods = pl.concat([side.unique().cast(pl.String) for side in (left, right)]).unique().sort()
     nothing = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
     excluded = frame.get_column("excluded", default=nothing.cast(pl.Int8))
     if excluded.dtype == pl.String:

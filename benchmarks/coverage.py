@@ -165,12 +165,14 @@ def false_positives(name: str, studies: int, rng: np.random.Generator) -> dict[s
 
 
 def misses(result: dict[str, Any]) -> list[str]:
-    """The figures that are off target. Lopsided rates may be covered too often, but not too seldom."""
+    """The figures that are off target. With five raters, lopsided rates and rankings may err on the wide side."""
+    may_be_wide = {"lopsided", "ranking", "ranking_with_ties"}
     off = [
         f"{check}, {shape}"
         for check, shapes in result["coverage"].items()
         for shape, found in shapes.items()
-        if check != "as_if_independent" and not 0.93 <= found["coverage"] <= (1 if check == "lopsided" else 0.97)
+        if check != "as_if_independent"
+        and not 0.93 <= found["coverage"] <= (1 if check in may_be_wide and SHAPES[shape].raters <= 5 else 0.97)
     ]
     off += [f"looks, {name}" for name, found in result["false_positives"].items() if found["live"] > 0.05]
     return off + ["adaptive"] * (result["adaptive"]["false_decisions"] > 0.05)

@@ -74,6 +74,11 @@ def test_methods_named_like_choices(read, text, choices):
     assert read(text).votes["choice"].to_list() == choices
 
 
+def test_names_that_look_alike_are_one_method(read):
+    votes = read("left,right,winner\nsd 1.4,caf\u00e9,cafe\u0301\nsd\u00a01.4,cafe\u0301,SD  1.4\n").votes
+    assert votes.rows() == [("sd 1.4", "caf\u00e9", "right"), ("sd 1.4", "caf\u00e9", "left")]
+
+
 def test_an_export_says_who_is_excluded_which_method_is_a_and_which_intervals_to_use(read):
     file = read(
         "left,right,choice,excluded,comparison_a,live,simulated\nSD,sd,left,FALSE,sd,true,1\nsd,SD,left,True,sd,true,1\n"

@@ -1,5 +1,6 @@
 """The report and the results table, on studies of imported images with simulated votes."""
 
+import json
 import re
 import shutil
 
@@ -170,3 +171,22 @@ def test_results_lead_with_the_overall_rate_and_show_what_is_missing(voted, monk
     assert "A&E++ has no image for 1 prompt (1 withdrawn)" in printed
     assert "simulated" in printed
     assert max(map(len, printed.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_analyze_on_an_export_gives_the_results(make_study, visitor, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("study.cli.shell.connect", lambda: None)
+    study = make_study(methods=3, prompts=4)
+    for favourite in ["gamma", "gamma", "beta", "alpha"]:
+        visitor().join().finish(favourite)
+    raters.exclude(Rater.objects.latest("id"), "A test")
+    file = str(tmp_path / f"votes.{kind}")
+    CliRunner().invoke(app, ["export", "trial", "--format", kind, "--out", file], catch_exceptions=False)
+    found, expected = json.loads(CliRunner().invoke(app, ["analyze", file, "--json"]).stdout), results.results(study)
+    for result in (found, expected):  # A vote file does not record identical pairs.
+        for each in result["comparisons"]:
+            for tally in (each, *each["categories"]):
+                del tally["identical_share"]
+    assert expected["live"] and expected["comparisons"][1]["wins"] < expected["comparisons"][1]["losses"]
+    for key in ("votes", "raters", "excluded_votes", "live", "simulated", "comparisons", "rankings"):
+        assert found[key] == expected[key]
