@@ -14,7 +14,7 @@ from study.availability import withheld
 from study.models import Image, Output, Report, Study
 from study.progress import Progress
 
-SLICE = 20_000
+SLICE = 10_000
 
 _IMAGES = {"id": pl.Int64, "sha256": pl.String, "extension": pl.String, "width": pl.Int32, "height": pl.Int32}
 _PROMPTS = {"id": pl.Int64, "key": pl.String, "text": pl.String}
@@ -35,19 +35,15 @@ class Contents:
 
     def rows(self, votes: pl.DataFrame) -> pl.DataFrame:
         """Some of the votes as datasets show them. The hash of an image that is held back is null."""
-
-        def looked_up(column: str, table: pl.DataFrame, field: str) -> pl.Expr:
-            return pl.col(column).replace_strict(table["id"], table[field], default=None, return_dtype=pl.String)
-
         left, right = pl.col("left").cast(pl.String), pl.col("right").cast(pl.String)
         # A method's name has no line break in it.
         straight = pl.concat_str(left, right, separator="\n").is_in([f"{a}\n{b}" for a, b in self.comparisons])
         return votes.select(
             pl.col("rater", "prompt", "left", "right", "choice").cast(pl.String),
-            prompt_text=looked_up("prompt_id", self.prompts, "text"),
+            prompt_text=_looked_up(votes["prompt_id"], self.prompts, "text"),
             category=pl.col("category").cast(pl.String),
-            left_image=looked_up("left_image", self.images, "sha256"),
-            right_image=looked_up("right_image", self.images, "sha256"),
+            left_image=_looked_up(votes["left_image"], self.images, "sha256"),
+            right_image=_looked_up(votes["right_image"], self.images, "sha256"),
             time=pl.col("answered_at").cast(pl.Datetime("ms", "UTC")),
             response_ms="response_ms",
             excluded="excluded",
@@ -73,6 +69,12 @@ class Contents:
         return held_back_note(self.held_back)
 
 
+def _looked_up(ids: pl.Series, table: pl.DataFrame, field: str) -> pl.Expr:
+    """A join with a table that is sorted by id. A real one would hash the whole table again for every slice."""
+    at = table["id"].search_sorted(ids)
+    return pl.when(table["id"].gather(at, null_on_oob=True) == ids).then(table[field].gather(at, null_on_oob=True))
+
+
 def gather(study: Study) -> Contents:
     with database.snapshot():
         study = Study.objects.select_related("pool").get(pk=study.pk)
@@ -81,7 +83,7 @@ def gather(study: Study) -> Contents:
         return Contents(
             study=study,
             votes=results.votes_frame(study),
-            prompts=results.frame(study.pool.prompts.order_by(), _PROMPTS),
+            prompts=results.frame(study.pool.prompts.order_by("id"), _PROMPTS),
             images=images,
             held_back=held_back,
             comparisons=design["comparisons"],
@@ -99,7 +101,7 @@ def shareable_outputs(study: Study) -> QuerySet[Output]:
 def shareable_images(study: Study) -> tuple[pl.DataFrame, int]:
     """The images that may go out, and how many may not."""
     images = Image.objects.filter(id__in=shareable_outputs(study).values("image"))
-    table = results.frame(images, _IMAGES).sort("sha256")
+    table = results.frame(images.order_by("id"), _IMAGES)
     return table, Output.objects.filter(method__study=study).values("image").distinct().count() - table.height
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from study.errors import UserError
 from study.exports import Exported
-from study.exports.contents import Contents, gather, left_out
+from study.exports.contents import SLICE, Contents, gather, left_out
 from study.exports.destination import new_folder
 from study.exports.pictures import as_shown, batches
 from study.exports.shards import write_shards
@@ -72,8 +72,9 @@ def _groups(contents: Contents, votes: pl.DataFrame, advance: Callable[[int], No
     extensions = dict(images.select("sha256", "extension").iter_rows())
     areas = [side.replace_strict(images["id"], images["width"] * images["height"]) for side in _pair()]
     new_pair = pl.any_horizontal(side.ne_missing(side.shift()) for side in _pair())
-    votes = votes.with_columns(new_pixels=pl.sum_horizontal(areas) * new_pair)
-    for chunk in votes.iter_slices(20_000):
+    # A repeated pair costs us nothing, but readers unpack a copy for every row.
+    votes = votes.with_columns(new_pixels=pl.sum_horizontal(areas) // pl.when(new_pair).then(1).otherwise(20))
+    for chunk in votes.iter_slices(SLICE):
         rows = _columns(contents.rows(chunk).with_columns(chunk["id"])).with_columns(chunk["new_pixels"])
         for batch in batches(rows, pl.col("new_pixels")):
             table = batch.drop("new_pixels").to_arrow(compat_level=pl.CompatLevel.oldest())

@@ -38,7 +38,9 @@ def write(study: Study, out: Path, progress: Progress) -> Exported:
         votes = (rows.to_arrow().cast(arrow_schema("votes")) for rows in contents.slices(contents.votes, progress))
         write_shards(folder / "votes", "train", votes)
         images = _images(contents, progress)
-        write_shards(folder / "images", "train", images, compression="none", use_dictionary=False)
+        write_shards(
+            folder / "images", "train", images, compression="none", use_dictionary=False, write_statistics=False
+        )
         _describe(folder, facts)
     return Exported(contents.votes.height, "vote", contents.notes)
 

@@ -10,7 +10,7 @@ from study.errors import UserError
 from study.inputs import pixels
 from study.models import Image
 
-BATCH_PIXELS = 12_000_000
+BATCH_PIXELS = 4_000_000
 BATCH_ROWS = 100
 
 

@@ -20,7 +20,7 @@ def rows(path):
 
 
 def check(installation, release):
-    installation.run("export", "trial")
+    assert "Wrote 7 votes to trial.csv" in installation.run("export", "trial")
     before, now = rows(release / "votes.csv"), rows(installation.folder / "trial.csv")
     assert len(before) == 7
     assert [{column: row[column] for column in before[0]} for row in now] == before

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
 from analysis.errors import InputError
-from study.inputs.pixels import decode, extension
+from study.inputs.pixels import decode, extension, is_plain
 
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (12, 16, 3), dtype=np.uint8))
 
@@ -73,6 +73,20 @@ def test_images_come_upright_and_without_their_tags(kind, orientation):
     assert b"my-method" in data
     assert b"my-method" not in encode(image, kind)
     assert not image.getexif()
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+def test_a_plain_file_holds_rgb_pixels_and_nothing_else(kind):
+    (exif := Image.Exif())[305] = "my-method"
+    assert is_plain(encode(NOISE, kind))
+    assert not is_plain(encode(NOISE, kind, exif=exif))
+    assert not is_plain(encode(NOISE, kind, icc_profile=swapped_profile()))
+    assert not is_plain(encode(flat("L", 9) if kind == "JPEG" else flat("RGBA", 9), kind))
+
+
+def test_text_after_the_pixels_is_noticed():
+    data, note = encode(NOISE), b"tEXtseed\x0042"
+    assert not is_plain(data[:-12] + struct.pack(">I", 7) + note + struct.pack(">I", zlib.crc32(note)) + data[-12:])
 
 
 def test_the_format_goes_by_the_contents():
