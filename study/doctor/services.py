@@ -81,7 +81,7 @@ def _postgres() -> Iterator[Finding]:
             yield Finding("failure", message, f"Set {name} = on for this server, database and user.")
     if setting("transaction_read_only") == "on":
         yield Finding("failure", "The database is read-only.", "Point DATABASE_URL at the primary server.")
-    needed = server.default_workers() * server.THREADS + SPARE_CONNECTIONS
+    needed = server.default_workers() * server.CONNECTIONS + SPARE_CONNECTIONS
     if (allowed := int(setting("max_connections"))) < needed:
         message = f"PostgreSQL allows {allowed} connections, and a busy server on this machine may need {needed}."
         yield Finding("warning", message, f"Raise max_connections to {needed}, or serve with fewer --workers.")
