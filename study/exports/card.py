@@ -58,7 +58,7 @@ def _provenance(method: Method) -> dict[str, Any]:
     about = {"kind": method.kind} | method.settings | ({"revision": method.revision} if method.revision else {})
     outputs = shareable_outputs(method.study).filter(method=method).order_by("prompt__position")
     if first := outputs.select_related("candidate").first():
-        about |= {key: value for key, value in first.candidate.provenance.items() if key in ("libraries", "diptych")}
+        about |= {"versions": first.candidate.provenance.get("versions")}
         about |= {"scorer": first.selection["scorer"]} if first.selection else {}
     return public({key: value for key, value in about.items() if value not in (None, "")})
 
@@ -108,7 +108,7 @@ def _results(summary: Summary) -> list[str]:
     return [
         f"These rest on {counted(summary.votes, 'vote')} by {counted(summary.raters or 0, 'rater')}.",
         *(to_markdown(table).strip() for table in shown),
-        *map(escape_markdown, summary.notes),
+        *(escape_markdown(note) for note in summary.notes if not any(note in table.caption for table in shown)),
     ]
 
 

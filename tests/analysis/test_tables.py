@@ -105,6 +105,14 @@ def test_excel_values_are_text_and_rows_keep_their_numbers(tmp_path):
     assert table.rows() == [("7", "NA", 5), ("007", "null", 7), ("1.5", "12", 8)]
 
 
+def test_a_stray_cell_in_a_far_corner_is_refused(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "p.xlsx") as book:
+        (sheet := book.add_worksheet()).write_row(0, 0, HEADERS)
+        sheet.write("XFD2000", "stray")
+    with pytest.raises(InputError, match="reaches cell XFD2000"):
+        read_table(path, HEADERS)
+
+
 def test_two_sheets_that_fit_are_ambiguous(tmp_path):
     path = workbook(tmp_path / "p.xlsx", old=[HEADERS, [1, "a"]], new=[HEADERS, [1, "b"]])
     with pytest.raises(InputError, match=r"several sheets \(old, new\)"):

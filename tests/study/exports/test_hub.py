@@ -36,6 +36,7 @@ def test_datasets_opens_every_table_and_decodes_the_images(make_study, visitor, 
     assert [shown[row["image"]] for row in outputs] == [(row["method"], int(row["prompt"][1:])) for row in outputs]
 
 
+@pytest.mark.filterwarnings("ignore:.*deprecated")  # mlcroissant's own use of pandas and rdflib
 def test_mlcroissant_validates_and_reads_it(make_study, visitor, exported):
     import mlcroissant
 
@@ -70,7 +71,7 @@ def test_the_card_gives_protocol_results_and_sources(make_study, visitor, export
 def test_provenance_goes_out_without_the_researchers_paths(make_study, visitor, exported, load_dataset):
     study = make_study()
     visitor().join().finish()
-    made = {"model": "/home/private/models/tuned", "seed": 3, "text": "/imagine a cat", "libraries": {"torch": "2.13"}}
+    made = {"model": "/home/private/models/tuned", "seed": 3, "text": "/imagine a cat", "versions": {"torch": "2.13"}}
     Candidate.objects.update(provenance=made)
     Method.objects.filter(name="alpha").update(
         kind="sample", settings={"model": r"C:\private\tuned"}, revision="abc123"
