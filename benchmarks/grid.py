@@ -34,7 +34,7 @@ from generation.scorers.judge import Judge
 
 KINDS = {"sample": {}, "composable": {}, "structure": {"parser": "light"}, "attend-excite": {}}
 # Mean difference between images, in levels out of 255, and largest difference between the scores of one image.
-TOLERANCE = {"cpu": {"levels": 0.5, "image-reward": 0.01}, "gpu": {"levels": 8.0, "image-reward": 0.2}}
+TOLERANCE = {"cpu": {"levels": 0.05, "image-reward": 0.01}, "gpu": {"levels": 8.0, "image-reward": 0.2}}
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Outcome:
     def timing(self, stage: str) -> Iterator[None]:
         wall, cpu = time.perf_counter(), time.process_time()
         yield
-        self.seconds.update({stage: time.perf_counter() - wall, "cpu": time.process_time() - cpu})
+        self.seconds.update({stage: time.perf_counter() - wall, f"{stage}_cpu": time.process_time() - cpu})
 
 
 def run_ours(study: Study, painter: Painter, judge: Judge) -> Outcome:
@@ -119,7 +119,7 @@ def compare(ours: Outcome, theirs: Outcome) -> JSON:
         },
         "drawing_ratio": ratio("drawing"),
         "scoring_ratio": ratio("scoring"),
-        "cpu_ratio": ratio("cpu"),
+        "cpu_ratio": ratio("drawing_cpu", "scoring_cpu"),
         "ratio": ratio("drawing", "scoring"),
     }
 

@@ -44,7 +44,7 @@ class Baseline:
         if words := explain(kind, settings, prompt).get("tokens"):
             encoded = self.pipeline.tokenizer(prompt.text)
             indices = [encoded.char_to_token(end - 1) for _, end in locate(prompt.text, words)]
-            return self.exciter(prompt.text, indices, **options).images[0]
+            return self.exciter(prompt.text, indices, attn_res=(side // 4, side // 4), **options).images[0]
         return self.pipeline(prompt.text, **options).images[0]
 
     def scorer(self, name: str) -> Callable[[Prompt, Image], float]:
