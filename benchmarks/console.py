@@ -97,9 +97,8 @@ def main() -> None:
         print(f"The first results took {time.perf_counter() - started:.1f} s.\n\n{'':32}median  slowest (ms)")
         times = {name: [timed(browser, diptych.url + path) for _ in range(REPEATS)] for name, path in paths.items()}
         for name, taken in sorted(times.items(), key=lambda item: -statistics.median(item[1])):
-            print(
-                f"{name:32}{statistics.median(taken):6.0f} {max(taken):8.0f}{'  over the target' * (max(taken) > TARGET_MS)}"
-            )
+            verdict = "  over the target" if max(taken) > TARGET_MS else ""
+            print(f"{name:32}{statistics.median(taken):6.0f} {max(taken):8.0f}{verdict}")
         web = [child for child in psutil.Process(server.pid).children() if "upkeep" not in child.cmdline()]
         print(f"\nThe web process holds {max(child.memory_info().rss for child in web) / 1e6:.0f} MB.")
 

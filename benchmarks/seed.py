@@ -47,7 +47,7 @@ def seed(
             method_actions.save_method(study, f"m{number}", "import", {})
         method_actions.set_comparisons(study, [("m0", f"m{number}") for number in range(1, methods)])
         _pairs(study, _outputs(study, _prompts(study, prompts), image_side))
-        _votes(study, votes, votes_per_rater)
+        add_votes(study, votes, votes_per_rater)
         size = study.pairs.count()
         Study.objects.filter(pk=study.pk).update(
             state="open", opened_at=timezone.now(), canvas=[image_side or 512] * 2, deck_size=size
@@ -126,7 +126,7 @@ def _pairs(study: "Study", outputs: dict[tuple[int, int], tuple[int, str]]) -> N
     _insert("pair", "study_id comparison_id prompt_id image_a_id image_b_id status supplied look dealt order", rows)
 
 
-def _votes(study: "Study", count: int, per_rater: int) -> None:
+def add_votes(study: "Study", count: int, per_rater: int) -> None:
     """Raters take consecutive runs of one shuffled deck, so nobody sees a pair twice and pairs are dealt evenly."""
     from django.db.models import Count, OuterRef, Subquery, Sum
     from django.utils import timezone

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from django.db.models import Case, Count, QuerySet, Value, When
+from django.db.models import Case, Count, Q, QuerySet, Value, When
 from django.db.models.lookups import Exact
 
-from study.models import Job, Output, Review, Study
+from study.models import Image, Job, Output, Review, Study
 
 
 def withheld(study: Study, image: str = "image") -> Case:
@@ -30,13 +30,18 @@ def missing(study: Study) -> dict[str, dict[str, int]]:
     prompts = study.pool.prompts.count()
     methods = dict(study.methods.values_list("id", "name"))
     reasons: dict[int, Counter[str]] = {method: Counter() for method in methods}
-    outputs = Output.objects.filter(method__in=methods).values_list("method", withheld(study))
-    for method, reason, count in outputs.annotate(Count("id")):
+    outputs = Output.objects.filter(method__in=methods)
+    made = dict(outputs.values_list("method").annotate(Count("id")))
+    # Few images are withheld, and finding those first is several times quicker than looking up every output's.
+    doubtful = Q(blank=True) | Q(id__in=study.reviews.values("image"))
+    doubtful |= Q(unsafe=True) | Q(unsafe=None) if study.rules.safety_check else Q()
+    suspects = outputs.filter(image__in=Image.objects.filter(doubtful)).values_list("method", withheld(study))
+    for method, reason, count in suspects.annotate(Count("id")):
         reasons[method][reason] = count
     failures = Job.objects.filter(method__in=methods, state=Job.State.FAILED, prompt__isnull=False)
     failed = dict(failures.values_list("method").annotate(Count("prompt", distinct=True)))
     for method, counts in reasons.items():
-        lacking = prompts - counts.total()
+        lacking = prompts - made.get(method, 0)
         counts["failed"] = min(failed.get(method, 0), lacking)
         counts["absent"] = lacking - counts["failed"]
         del counts[""]

@@ -33,7 +33,7 @@ def share(study: Study, user: User, role: int | None, *, by: User) -> None:
 
 
 def publish(study: Study) -> None:
-    if study.state != Study.State.CLOSED:
+    if study.state != Study.State.CLOSED or not study.closed_at:
         raise UserError("Close the study first: raters must not see results while they can still vote.")
     Publication.objects.update_or_create(study=study, defaults={"closed_at": study.closed_at})
 

@@ -13,7 +13,7 @@ from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db import transaction
 from django.forms import BaseForm
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
@@ -24,7 +24,7 @@ from study.console.site import POLICY, site
 from study.errors import UserError
 from study.models import Pool, Role, Study
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 class Request(HttpRequest):
@@ -40,7 +40,7 @@ def open_page(view: View) -> View:
 
     @wraps(view)
     @require_http_methods(["GET", "HEAD", "POST"])
-    def themed(request: Request, **arguments: Any) -> HttpResponse:
+    def themed(request: Request, **arguments: Any) -> HttpResponseBase:
         try:
             if any(
                 "\0" in value for given in (request.GET, request.POST, arguments) for value in map(str, given.values())
@@ -68,7 +68,7 @@ def study_page(see: int = Role.VIEWER, change: int = Role.EDITOR) -> Callable[[V
     def gate(view: View) -> View:
         @page
         @wraps(view)
-        def gated(request: Request, slug: str, **arguments: Any) -> HttpResponse:
+        def gated(request: Request, slug: str, **arguments: Any) -> HttpResponseBase:
             least = max(see, change) if request.method == "POST" else see
             request.study, request.role = access.study(request.user, slug, least)
             states.close_if_due(request.study, dealt=0)
@@ -85,7 +85,7 @@ def pool_page(*, editing: bool = False, posting_edits: bool = True) -> Callable[
     def gate(view: View) -> View:
         @page
         @wraps(view)
-        def gated(request: Request, pk: int, **arguments: Any) -> HttpResponse:
+        def gated(request: Request, pk: int, **arguments: Any) -> HttpResponseBase:
             pool = get_object_or_404(access.pools(request.user), pk=pk)
             if editing or (posting_edits and request.method == "POST"):
                 access.require_pool_editor(request.user, pool)
@@ -96,20 +96,22 @@ def pool_page(*, editing: bool = False, posting_edits: bool = True) -> Callable[
     return gate
 
 
-def show(request: Request, template: str, title: str, status: int = 200, **context: Any) -> HttpResponse:
+def show(request: Request, template: str, title: str, **context: Any) -> HttpResponse:
     frame = site.each_context(request) | {"title": title}
     if request.user.is_authenticated:
         frame["guest"] = accounts.is_guest(request.user)
     if hasattr(request, "study"):
         frame |= {"study": request.study, "edits": request.role >= Role.EDITOR, "owns": request.role >= Role.OWNER}
-    return render(request, f"console/{template}.html", frame | context, status=status)
+    return render(request, f"console/{template}.html", frame | context)
 
 
 def refuse(request: Request, title: str, text: str, status: int) -> HttpResponse:
-    return show(request, "refusal", title, status, text=text)
+    response = show(request, "refusal", title, text=text)
+    response.status_code = status
+    return response
 
 
-def posted(request: HttpRequest) -> tuple[Any, ...]:
+def posted(request: HttpRequest) -> tuple[Any, Any]:
     """The arguments that bind a form to a POST, and leave it blank otherwise."""
     return (request.POST, request.FILES) if request.method == "POST" else (None, None)
 

@@ -69,7 +69,8 @@ class CopyMethodForm(Form):
     name = MethodName()
 
     def __init__(self, user: User, method: Method, *arguments: Any) -> None:
-        super().__init__(*arguments, initial={"name": method.name})
+        super().__init__(*arguments)
+        self.initial = {"name": method.name}
         self.fields["study"].queryset = access.studies(user, Role.EDITOR).order_by("-id")  # type: ignore[attr-defined]
 
     def clean(self) -> None:

@@ -94,7 +94,7 @@ def _is_given(value: Any, spec: JSON) -> bool:
 
 
 def _field(spec: JSON, **options: Any) -> forms.Field:
-    bounds = {"min_value": spec.get("minimum"), "max_value": spec.get("maximum")}
+    bounds: JSON = {"min_value": spec.get("minimum"), "max_value": spec.get("maximum")}
     if "enum" in spec:
         values = {str(value): value for value in spec["enum"]}
         choices = [(text, text) for text in [""] * spec.get("nullable", False) + list(values)]

@@ -16,7 +16,7 @@ from study.actions.studies import FROZEN_RULES, FROZEN_VOTING
 from study.console import access, reach
 from study.console.forms.base import Form, Upload
 from study.console.forms.pools import PromptFiles
-from study.console.forms.schema import SchemaForm
+from study.console.forms.schema import JSON, SchemaForm
 from study.errors import UserError
 from study.models import Pool, Study
 from study.rules import Checks, Panel, Rules, Voting
@@ -119,7 +119,8 @@ class CopyStudyForm(Form):
     )
 
     def __init__(self, may_share_pool: bool, *arguments: Any) -> None:
-        super().__init__(*arguments, initial={"own_pool": not may_share_pool})
+        super().__init__(*arguments)
+        self.initial = {"own_pool": not may_share_pool}
         self.fields["own_pool"].disabled = not may_share_pool
 
 
@@ -143,7 +144,7 @@ class RulesForms:
 
     def __init__(self, study: Study, data: Any, voted: bool) -> None:
         self.study, config = study, study.config
-        sections = {"voting": {}, "checks": None, "panel": None, "scorers": {}, "question_writer": None}
+        sections: JSON = {"voting": {}, "checks": None, "panel": None, "scorers": {}, "question_writer": None}
         own_checks = {"pairs": (config["checks"] or {}).get("pairs", [])}
         endpoint = {"endpoint": (config["question_writer"] or {}).get("endpoint")}
         self.general = SchemaForm(Rules, data, config, "rules", fixed=sections)

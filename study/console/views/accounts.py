@@ -70,7 +70,7 @@ def invite(request: Request) -> HttpResponse:
     if not request.user.is_superuser:
         raise PermissionDenied("Only administrators invite people to the site. Owners can invite them to a study.")
     if "revoke" in request.POST:
-        accounts.revoke(get_object_or_404(request.user.invitations, pk=chosen_id(request, "revoke")))  # type: ignore[attr-defined]
+        accounts.revoke(get_object_or_404(request.user.invitations, pk=chosen_id(request, "revoke")))
     elif request.method == "POST":
         link = address(request, reverse("console:join", args=[accounts.invite(request.user)]))
         return _account(request, PasswordForm(request.user), link)
@@ -78,5 +78,5 @@ def invite(request: Request) -> HttpResponse:
 
 
 def _account(request: Request, form: PasswordForm, link: str = "") -> HttpResponse:
-    waiting = request.user.invitations.filter(study=None)  # type: ignore[attr-defined]
+    waiting = request.user.invitations.filter(study=None)
     return show(request, "account", "Account", form=form, link=link, invitations=waiting)
