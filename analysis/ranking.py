@@ -1,6 +1,7 @@
 """Bradley-Terry (1952) scores, with intervals clustered by rater and prompt. A tie is half a win for each side."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,8 @@ ELO_CENTRE, ELO_PER_SCORE = 1000, 400 / math.log(10)
 MAX_GROUP = 1000  # The fit inverts a matrix with a row and a column per method.
 # A cluster with less leverage than this changes no half-width by more than about a thousandth when it goes uncorrected.
 NEGLIGIBLE_LEVERAGE = 1e-3
-BLOCK = 1_000_000  # The most numbers in one temporary array.
+BLOCK = 500_000  # The most numbers in one temporary array.
+THREADED_VOTES = 100_000  # With fewer, the time goes to Python, which runs one thread at a time.
 POINTS = np.array([1, 0, 0.5, 0.5])
 
 
@@ -108,6 +110,7 @@ def _by_cluster(group: _Group, cluster: np.ndarray, chosen: np.ndarray, values: 
     )
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def _one_way(
     group: _Group, cluster: np.ndarray, residual: np.ndarray, spread: np.ndarray, covariance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -137,13 +140,14 @@ def _one_way(
     return sums[0], degrees_of_freedom(*sums[1:])
 
 
-@np.errstate(divide="ignore", invalid="ignore")
 def _half_widths(group: _Group, scores: np.ndarray, n: np.ndarray, level: np.ndarray | float) -> np.ndarray:
     chance = special.expit(scores[group.first] - scores[group.second])
     spread = chance * (1 - chance)
     covariance = group.covariance(n * spread)
     residual = POINTS[group.outcome] - chance[group.pair]
-    by_rater, by_prompt, by_cell = (_one_way(group, c, residual, spread, covariance) for c in group.clusters)
+    with ThreadPoolExecutor(2 if len(residual) > THREADED_VOTES else 1) as pool:
+        ways = pool.map(lambda cluster: _one_way(group, cluster, residual, spread, covariance), group.clusters)
+        by_rater, by_prompt, by_cell = ways
     variance = np.maximum(by_rater[0] + by_prompt[0] - by_cell[0], 0)
     clustered = -special.stdtrit(np.minimum(by_rater[1], by_prompt[1]), level / 2) * np.sqrt(variance)
     # Ties vary less than the model's wins and losses, so the floor for independent votes shrinks with them.

@@ -23,7 +23,7 @@ import analysis
 
 PEER = "arena-rank==0.1.1"
 ENVIRONMENT = user_cache_path("diptych", appauthor=False) / "peers" / PEER.replace("==", "-")
-REPEATS = 5
+ROUNDS, REPEATS = 3, 3
 ELO_TOLERANCE = 0.05
 ARENA_NAMES = {"rater": "judge", "prompt": "question_id", "left": "model_a", "right": "model_b", "choice": "winner"}
 # A child's peak memory starts at its parent's, so a fresh, small process launches the command that is measured.
@@ -95,7 +95,9 @@ def time_analyze(path: Path, votes: int) -> dict[str, float]:
 def measure(size: dict[str, int], folder: Path) -> dict[str, Any]:
     votes = simulated_votes(**size)
     as_arena_log(votes).write_csv(folder / "arena.csv")
-    ours, peer = time_ours(votes), time_peer(folder / "arena.csv")
+    # The sides take turns, so that a busy spell on the machine does not fall on one of them alone.
+    rounds = [(time_ours(votes), time_peer(folder / "arena.csv")) for _ in range(ROUNDS)]
+    ours, peer = (min(side, key=lambda run: run["seconds"]) for side in zip(*rounds, strict=True))
     gaps = np.array([elo - peer["elo"][method] for method, elo in ours["elo"].items()])
     files = {
         "votes.csv": votes.write_csv,
