@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from diffusers import StableDiffusionAttendAndExcitePipeline, StableDiffusionPipeline
@@ -25,7 +25,7 @@ class Baseline:
         self.dtype = dtype_for(self.device)
         self.pipeline = StableDiffusionPipeline.from_pretrained(model, dtype=self.dtype).to(self.device)
         parts = {name: part for name, part in self.pipeline.components.items() if name != "image_encoder"}
-        self.exciter: Any = StableDiffusionAttendAndExcitePipeline(**parts, requires_safety_checker=False)
+        self.exciter = cast(Any, StableDiffusionAttendAndExcitePipeline(**parts, requires_safety_checker=False))
         self.pipeline.set_progress_bar_config(disable=True)
         self.exciter.set_progress_bar_config(disable=True)
         self.painter = Painter()  # diffusers has neither Composable nor Structure Diffusion.
