@@ -27,6 +27,7 @@ from benchmarks.installation import Installation, installed
 from benchmarks.services import NotInstalled, Postgres, Redis, kill_tree, wait_until
 from generation.shapes import prompts
 
+UNFINISHED = "state IN ('queued', 'running')"
 MUST_BE_ZERO = ("lost", "doubled", "miscounted_pairs", "broken_images", "missing_images", "generate_status")
 
 
@@ -36,9 +37,10 @@ class Plan:
     raters: int = 100
     workers: int = 2
     prompts: int = 720
+    steps: int = 8
 
 
-QUICK = Plan(kills=3, raters=20, workers=1, prompts=40)
+QUICK = Plan(kills=3, raters=20, workers=1, prompts=80, steps=1)
 
 
 @contextmanager
@@ -63,14 +65,17 @@ class Saboteur:
     def run(self) -> dict[str, Any]:
         self._await(lambda: self._jobs("state = 'running'"), "drawing to begin")
         self._fill_disk()
+        self._await(lambda: self._jobs("state = 'running'"), "drawing to go on")
         random, recoveries, while_drawing = Random(0), [], 0
         for number, victim in enumerate(islice(cycle(["redis", "postgres", "server"]), self.plan.kills)):
-            time.sleep(random.uniform(0.2, 1.5))
-            while_drawing += bool(self._jobs("state <> 'done'"))
+            while_drawing += bool(self._jobs(UNFINISHED))
             recoveries.append(self._kill_and_restart(victim, down_s=random.uniform(0, 1)))
+            time.sleep(random.uniform(0.2, 1.5))
             if number == self.plan.kills // 2 and len(self.workers) > 1:
                 kill_tree(self.workers[0])
-        self._await(lambda: self.generate.poll() is not None, "drawing to end", timeout=1800)
+        while left := self._jobs(UNFINISHED):
+            self._await(lambda left=left: self._jobs(UNFINISHED) < left, "drawing to go on")
+        self._await(lambda: self.generate.poll() is not None, "`generate` to end", timeout=600)
         return {
             "kills": len(recoveries),
             "kills_while_drawing": while_drawing,
@@ -94,6 +99,8 @@ class Saboteur:
         else:
             self.services[victim].kill()
         time.sleep(down_s)
+        if victim == "redis":  # The hardest case for a worker: its batch ends while the broker is away.
+            self._await(lambda: not self._jobs("state = 'running'"), "the batches in hand to end")
         restarted = time.monotonic()
         if victim == "server":
             self.server = self.installation.serve()
@@ -128,9 +135,9 @@ async def _under_load(saboteur: Saboteur) -> dict[str, Any]:
     return result | {"raters": len(seats), "acknowledged": len(crowd.acknowledged), "retries": crowd.retries}
 
 
-def _apply_drawn_study(installation: Installation, count: int) -> None:
-    (installation.folder / "shapes.txt").write_text("\n".join(prompt.text for prompt in prompts.sample(count)))
-    sample = {"kind": "sample", "model": "diptych/shapes", "steps": 4, "guidance": 1}
+def _apply_drawn_study(installation: Installation, plan: Plan) -> None:
+    (installation.folder / "shapes.txt").write_text("\n".join(prompt.text for prompt in prompts.sample(plan.prompts)))
+    sample = {"kind": "sample", "model": "diptych/shapes", "steps": plan.steps, "guidance": 1}
     study = {"slug": "drawn", "prompts": "shapes.txt", "methods": {"one": sample, "two": sample | {"seed": 1000}}}
     (installation.folder / "drawn.toml").write_text(tomlkit.dumps(study))
     installation.run("apply", "drawn.toml")
@@ -170,14 +177,13 @@ def measure(plan: Plan) -> dict[str, Any]:
         ) as installation,
     ):
         stage.open_study(installation, prompts=50, methods=3, votes_each=100)
-        _apply_drawn_study(installation, plan.prompts)
+        _apply_drawn_study(installation, plan)
         saboteur = Saboteur(plan, installation, postgres, redis)
         try:
             result = asyncio.run(_under_load(saboteur))
         except Exception as error:
             error.add_note(installation.log.read_text()[-5000:])
             raise
-        result["tracebacks_logged"] = installation.log.read_text().count("Traceback")
         audit = stage.audit(installation, saboteur.crowd.acknowledged)
         return result | audit | inspect_images(installation, 2 * plan.prompts)
 

@@ -3,6 +3,7 @@
 So a message that is lost, doubled or delivered late does no harm, and idle workers send their own when work waits.
 """
 
+import logging
 import tempfile
 import threading
 import warnings
@@ -22,11 +23,15 @@ from study.work.runner import Runner, surviving
 
 QUEUE = "diptych"
 
+log = logging.getLogger(__name__)
+
 app = Celery("diptych", broker=settings.BROKER_URL, fixups=[])
 app.conf.update(
     task_default_queue=QUEUE,
     task_ignore_result=True,
-    worker_prefetch_multiplier=1,
+    # No limit. An acknowledgement that fails while Redis is away never frees its place, and the worker would stop
+    # listening for good. Nothing is hoarded: a solo worker takes no messages while it is busy.
+    worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
@@ -46,7 +51,10 @@ def work() -> None:
 
 
 def wake() -> None:
-    work.apply_async(retry=False)
+    try:
+        work.apply_async(retry=False)
+    except OperationalError as error:
+        log.warning("The broker is not available, so jobs will wait for it: %s", error)
 
 
 def wake_all() -> None:
