@@ -4,6 +4,7 @@ import re
 import shutil
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ def start(
     user: User, kind: str, study: Study | None = None, uploads: Mapping[str, File] | None = None, **arguments: Any
 ) -> Task:
     """The job finds each upload under `arguments["uploads"]`. Storing them is slow: call this outside a transaction."""
+    for superseded in Task.objects.filter(user=user, job__kind=kind, job__study=study, job__state=Job.State.FAILED):
+        discard(superseded)
     task = Task.objects.create(user=user)
     stored = {role: keep(task, role, file) for role, file in (uploads or {}).items()}
     with transaction.atomic():
@@ -59,17 +62,14 @@ def report(task: Task, doing: str, share: float) -> None:
     jobs.report_progress(task.job, share)
 
 
-def drop_files(task: Task) -> None:
-    for name in task.files:
-        default_storage.delete(name)
-    for folder in [*{name.rpartition("/")[0] for name in task.files}, task.folder] if task.files else []:
-        default_storage.delete(folder)
-    Task.objects.filter(pk=task.pk).update(files=[])
-
-
 def discard(task: Task) -> None:
-    drop_files(task)
+    """Stop its job and remove its files, with any that a crash left half written."""
     jobs.forget(task.job_id)
+    for folder in [*{name.rpartition("/")[0] for name in task.files}, task.folder] if task.files else []:
+        with suppress(FileNotFoundError):
+            for name in default_storage.listdir(folder)[1]:
+                default_storage.delete(f"{folder}/{name}")
+            default_storage.delete(folder)
     task.delete()
 
 

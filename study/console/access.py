@@ -84,7 +84,8 @@ def task(user: User, key: str, *, to_continue: bool = False) -> tuple[Task, Job]
 
 def image(of: Study, pk: int) -> Image:
     """One of the study's candidates. Images are shared between studies, so an id alone proves nothing."""
+    found = get_object_or_404(Image, pk=pk)
     drawn = Draw.objects.filter(candidate__image=pk).values_list("method__study", flat=True)
     if of.pk not in drawn and not of.pairs.filter(Q(image_a=pk) | Q(image_b=pk), comparison=None).exists():
         raise Http404
-    return Image.objects.get(pk=pk)
+    return found

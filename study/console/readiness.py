@@ -19,6 +19,7 @@ class Finding(NamedTuple):
     text: str
     page: str = ""
     button: str = ""
+    method: str = ""
 
 
 def findings(study: Study) -> list[Finding]:
@@ -41,6 +42,11 @@ def findings(study: Study) -> list[Finding]:
     ]
 
 
+def needs_worker(method: Method, missing: dict[str, int]) -> bool:
+    """Whether generating could make up for any of the method's missing images."""
+    return "unscreened" in missing or (method.kind != Method.IMPORT and bool(missing.keys() & {"absent", "failed"}))
+
+
 def _images(study: Study, methods: list[Method], prompts: int) -> Iterator[Finding]:
     missing = availability.missing(study)
     if complete := [method.name for method in methods if not missing[method.name]]:
@@ -53,10 +59,10 @@ def _images(study: Study, methods: list[Method], prompts: int) -> Iterator[Findi
             finding = Finding(
                 WARN if ready else TODO, f"{method} has images for {ready:,} of {counted(prompts, 'prompt')} ({why})."
             )
-            if "unscreened" in reasons or (method.kind != Method.IMPORT and reasons.keys() & {"absent", "failed"}):
+            if needs_worker(method, reasons):
                 yield finding._replace(page="generation", button="See progress" if busy else "Generate images")
             elif "absent" in reasons:
-                yield finding._replace(page="upload", button="Upload images")
+                yield finding._replace(page="upload", button="Upload images", method=method.name)
             else:
                 yield finding._replace(page="review", button="Review")
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
-from django.template.defaultfilters import filesizeformat
 from unfold import widgets
 
 THEME = {
@@ -45,7 +44,7 @@ class Upload(forms.FileField):
     """The page's script reads `data-limit`, and refuses a larger file before it is sent."""
 
     def __init__(self, limit: int, accept: str, help_text: str, **options: Any) -> None:
-        self.limit, self.limit_text = limit, filesizeformat(limit).replace(".0", "")
+        self.limit, self.limit_text = limit, f"{limit // 10**9} GB" if limit >= 10**9 else f"{limit // 10**6} MB"
         widget = forms.FileInput({"accept": accept, "data-limit": limit, "data-limit-text": self.limit_text})
         super().__init__(widget=widget, help_text=f"{help_text} Up to {self.limit_text}.", **options)
 

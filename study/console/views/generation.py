@@ -10,9 +10,10 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from analysis.wording import counted
-from study import recipes
+from study import availability, recipes
 from study.actions import jobs, planning, tasks
 from study.console.pages import Request, attempt, done, go, show, study_page
+from study.console.readiness import needs_worker
 from study.errors import UserError
 from study.models import Job, Method, Study, Worker
 from study.work import status, supervisor
@@ -44,13 +45,22 @@ def generation(request: Request, study: Study) -> HttpResponse:
         "remote": bool(settings.BROKER_URL),
         "scorers": recipes.scorer_kinds(),
     }
-    if context["generates"] and not busy and study.pool.prompts.count() * len(methods) <= MOST_TO_ESTIMATE:
-        try:
-            context["estimate"] = estimate = planning.estimate(study)
-            context["to_draw"] = sum(estimate.images.values())
-        except UserError as error:
-            context["obstacle"] = str(error)
+    if not busy:
+        context |= _outlook(study, methods)
     return show(request, "generation", "Generation", tab="generation", **context)
+
+
+def _outlook(study: Study, methods: list[Method]) -> dict[str, Any]:
+    missing = availability.missing(study)
+    if not any(needs_worker(method, missing[method.name]) for method in methods):
+        return {"complete": True}
+    if study.pool.prompts.count() * len(methods) > MOST_TO_ESTIMATE:
+        return {}
+    try:
+        estimate = planning.estimate(study)
+    except UserError as error:
+        return {"obstacle": str(error)}
+    return {"estimate": estimate, "to_draw": sum(estimate.images.values())}
 
 
 def _steer(request: Request, study: Study) -> HttpResponse:

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from study.actions import curating, pools, tasks
 from study.console import access
 from study.console.forms import pools as forms
-from study.console.pages import Request, attempt, done, go, page, paged, pool_page, posted, show
+from study.console.pages import Request, attempt, done, go, page, paged, pool_page, posted, refresh_deck, show
 from study.inputs.limits import FILE_TYPES
 from study.inputs.rows import PromptRow
 from study.models import Pool, Prompt
@@ -133,7 +133,7 @@ def prompt(request: Request, pool: Pool, prompt_id: int) -> HttpResponse:
         return _edit(request, pool, found)
     with attempt(request):
         pools.remove_prompts(pool, [found])
-        done(request, f"Removed prompt {found}", pool)
+        _changed(request, f"Removed prompt {found}", pool)
     return go("pool", pool.pk)
 
 
@@ -143,10 +143,16 @@ def _edit(request: Request, pool: Pool, found: Prompt | None) -> HttpResponse:
     if form.is_valid() and rows.is_valid():
         with attempt(form):
             questions = forms.edited_questions(rows, found.questions if found else [])
-            done(request, _save(pool, found, form.cleaned_data, questions), pool)
+            _changed(request, _save(pool, found, form.cleaned_data, questions), pool)
             return go("pool", pool.pk)
     context = {"pool": pool, "prompt": found, "editable": access.may_edit_pool(request.user, pool)}
     return show(request, "prompt", f"Prompt {found}" if found else "New prompt", form=form, questions=rows, **context)
+
+
+def _changed(request: Request, text: str, pool: Pool) -> None:
+    done(request, text, pool)
+    for study in pool.studies.all():
+        refresh_deck(request, study)
 
 
 def _save(pool: Pool, found: Prompt | None, given: dict[str, Any], questions: list[dict[str, Any]]) -> str:

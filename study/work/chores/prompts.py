@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import transaction
 
 from analysis.wording import counted
-from study.actions import curating, pools, sharing, studies
+from study.actions import curating, deck, pools, sharing, studies
 from study.inputs import diverse, subsets
 from study.inputs.prompts import PromptRow, WhichColumn, read_prompts
 from study.models import Pool
@@ -62,6 +62,8 @@ def store(job: Errand) -> Result:
             study = studies.create_study(draft["slug"], pool, Rules.model_validate(draft["rules"]))
             sharing.take_ownership(study, job.user)
             result = job.changed("Created the study", study)
+    for study in pool.studies.all():
+        deck.refresh(study, job.progress)
     return result
 
 

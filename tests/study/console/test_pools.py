@@ -125,6 +125,14 @@ def test_prompts_are_added_and_removed_but_not_from_under_votes(ada, own_study, 
     assert [text for _, text in contents(pool.name)] == [f"scene number {n}" for n in range(1, 7)]
 
 
+def test_an_open_study_follows_an_edit(ada, own_study):
+    study = own_study()
+    ada.get(f"pools/{study.pool_id}/").follow("scene number 1").press("Save", text="reworded")
+    ada.follow("scene number 2").press("Remove")
+    study.refresh_from_db()
+    assert (study.deck_size, study.pairs.filter(prompt__text="reworded").count()) == (5, 1)
+
+
 def test_an_export_imports_as_the_same_pool(ada, pool_of):
     pool = pool_of("Mine/ä", ["=1+1", "two\nlines"], ["x", "y"])
     exported = ada.get(f"pools/{pool.pk}/").press("csv").follow("Download").content

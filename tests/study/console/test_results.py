@@ -11,6 +11,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from PIL import Image as Pillow
 
 from benchmarks.console import pages
 from benchmarks.seed import seed
@@ -20,7 +21,7 @@ from study.actions import candidates, methods, raters, scores, sharing, snapshot
 from study.models import Image, Role, Snapshot
 from study.work.upkeep import take_snapshot
 from tests.support.console import upload, zipped
-from tests.support.studies import identify
+from tests.support.studies import identify, picture
 
 RESULTS = "studies/trial/results/"
 
@@ -181,6 +182,23 @@ def test_the_gallery_shows_a_selectors_candidates_and_tifa_answers(own_study, ad
         "beta #1 chosen tifa 1.00 A cat? yes",
     ]
     assert "best 1.000 1 image" in ada.get(RESULTS).text
+
+
+def test_a_heavy_image_is_shrunk_for_the_gallery_and_kept_for_a_closer_look(own_study, ada):
+    study, original = own_study(), io.BytesIO()
+    picture("gamma", 1, (800, 400)).save(original, "PNG", compress_level=0)
+    zips = upload("big.zip", zipped("gamma", [], **{"p1.png": original.getvalue()}))
+    ada.post("studies/trial/methods/upload/", zips=zips).press("Import the images")
+    path = f"studies/trial/images/{study.methods.last().outputs.get().image_id}"
+    assert ada.get(path).content == original.getvalue()
+    assert Pillow.open(io.BytesIO(ada.get(f"{path}?small").content)).size == (320, 160)
+    assert ada.response["Cache-Control"].startswith("private")
+
+
+@pytest.mark.parametrize("path", ["images/{}", "gallery/{}/", "methods/{}/", "raters/{}/exclude/"])
+def test_an_impossible_id_is_not_found(own_study, ada, path):
+    own_study(opened=False, prompts=1)
+    assert ada.get(f"studies/trial/{path.format(10**30)}").status == 404
 
 
 def test_users_text_stays_text(own_study, ada, visitor):
