@@ -27,7 +27,7 @@ print(json.dumps({"seconds": round(seconds, 1), "cpu_seconds": round(sum(used[:2
 
 def measure(installation: Installation, *arguments: Any) -> dict[str, float]:
     command = [sys.executable, "-c", MEASURED, *installation.command, *map(str, arguments)]
-    return json.loads(subprocess.check_output(command, env=installation.env))
+    return json.loads(subprocess.check_output(command, env=installation.env, cwd=installation.folder))
 
 
 def seed(installation: Installation, **sizes: int) -> None:

@@ -1,7 +1,7 @@
-"""How long work tells whoever is watching, be it a terminal or the console, how far it has come."""
+"""Long work: done in pieces and on every core, while a terminal or the console watches how far it has come."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -16,14 +16,33 @@ def silent(task: str, done: int, total: int) -> None:
     """The Progress of work that nobody watches."""
 
 
+def chunks(items: Sequence[T], size: int = 2000) -> Iterator[Sequence[T]]:
+    """Pieces that keep memory bounded and stay under the databases' limits on parameters."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def in_pieces(task: str, items: Sequence[T], progress: Progress) -> Iterator[tuple[Sequence[T], Progress]]:
+    """Each chunk of `items`, with a Progress that counts work on it as its share of the whole task."""
+    before = 0
+    for chunk in chunks(items):
+
+        def part(_: str, done: int, total: int, before: int = before, size: int = len(chunk)) -> None:
+            progress(task, before + size * done // total, len(items))
+
+        yield chunk, part
+        before += len(chunk)
+        progress(task, before, len(items))
+
+
 def in_parallel(task: str, function: Callable[[T], R], items: Sequence[T], progress: Progress) -> list[R]:
     """Map over every core. Threads do, because Pillow, hashing and file writes all release the GIL."""
     results = []
     pool = ThreadPoolExecutor(2 * (os.cpu_count() or 1))
     try:
-        for result in pool.map(function, items):
-            results.append(result)
-            progress(task, len(results), len(items))
+        for chunk in chunks(items):
+            for result in pool.map(function, chunk):
+                results.append(result)
+                progress(task, len(results), len(items))
     finally:
         pool.shutdown(cancel_futures=True)
     return results

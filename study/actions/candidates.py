@@ -8,11 +8,10 @@ from django.db import transaction
 from django.db.models import Q
 
 from study.actions import deck, freezing, images, jobs
-from study.actions.images import chunks
 from study.hashing import digest
 from study.inputs.sources import Source
 from study.models import Candidate, Draw, Method, Metric, Output, Prompt
-from study.progress import Progress, silent
+from study.progress import Progress, chunks, in_pieces, silent
 
 
 class Stored(NamedTuple):
@@ -39,34 +38,23 @@ def register(new: Mapping[str, tuple[int, dict[str, Any]]]) -> dict[str, Stored]
 @transaction.atomic
 def attach(draws: Mapping[tuple[int, int, int], Stored]) -> None:
     """Save draws by (method id, prompt id, index). A method's first draw for a prompt is its output."""
-    Draw.objects.bulk_create(
-        [Draw(method_id=m, prompt_id=p, index=i, candidate_id=s.candidate) for (m, p, i), s in draws.items()],
-        ignore_conflicts=True,
-        batch_size=2000,
-    )
-    Output.objects.bulk_create(
-        [
-            Output(method_id=m, prompt_id=p, candidate_id=s.candidate, image_id=s.image)
-            for (m, p, i), s in draws.items()
-            if i == 0
-        ],
-        ignore_conflicts=True,
-        batch_size=2000,
-    )
+    for chunk in chunks(list(draws.items())):
+        rows = [({"method_id": m, "prompt_id": p, "candidate_id": s.candidate}, i, s.image) for (m, p, i), s in chunk]
+        Draw.objects.bulk_create([Draw(**row, index=index) for row, index, _ in rows], ignore_conflicts=True)
+        firsts = [Output(**row, image_id=image) for row, index, image in rows if index == 0]
+        Output.objects.bulk_create(firsts, ignore_conflicts=True)
 
 
 def store_files(files: Mapping[str, Sequence[Source]], progress: Progress = silent) -> dict[str, list[Stored]]:
     """Store users' images by prompt id. This is the slow half of an import, and changes no study."""
-    flat = [(key, file) for key, group in files.items() for file in group]
-    added = images.add_files([file for _, file in flat], progress)
-    keys = [digest("import", sha256) for _, sha256 in added]
-    stored = find(keys)
-    stored |= register(
-        {key: (pk, {"kind": "import"}) for key, (pk, _) in zip(keys, added, strict=True) if key not in stored}
-    )
     by_prompt = defaultdict(list)
-    for (prompt, _), key in zip(flat, keys, strict=True):
-        by_prompt[prompt].append(stored[key])
+    flat = [(prompt, file) for prompt, group in files.items() for file in group]
+    for chunk, part in in_pieces("Storing images", flat, progress):
+        added = [(digest("import", sha256), pk) for pk, sha256 in images.add_files((file for _, file in chunk), part)]
+        stored = find([key for key, _ in added])
+        stored |= register({key: (pk, {"kind": "import"}) for key, pk in added if key not in stored})
+        for (prompt, _), (key, _) in zip(chunk, added, strict=True):
+            by_prompt[prompt].append(stored[key])
     return by_prompt
 
 

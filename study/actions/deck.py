@@ -1,7 +1,6 @@
 """Building the deck: a pair for each comparison and prompt, from the outputs that the study has now."""
 
 import copy
-import random
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -10,11 +9,10 @@ from django.db.models import ProtectedError, Q, QuerySet
 
 from study import renditions
 from study.actions import checks, counts, freezing
-from study.actions.images import chunks
 from study.availability import withheld
 from study.hashing import look_of
 from study.models import Comparison, Image, Output, Pair, Study, Trial
-from study.progress import Progress, in_parallel, silent
+from study.progress import Progress, chunks, in_parallel, in_pieces, silent
 
 LIVE, IDENTICAL, WITHHELD = Pair.Status.LIVE, Pair.Status.IDENTICAL, Pair.Status.WITHHELD
 
@@ -86,9 +84,8 @@ def _render(study: Study, prompts: Collection[int] | None, reuse: bool, progress
     wanted = {shown.image for shown in _outputs(study, prompts).values() if not shown.withheld}
     wanted.update(*pairs.filter(supplied=True))
     done = set().union(*pairs.exclude(status=WITHHELD)) if reuse else set()
-    images = [image for chunk in chunks(list(wanted - done)) for image in Image.objects.filter(id__in=chunk)]
-    random.shuffle(images)  # Files are not written method by method, so their times tell nothing either.
-    in_parallel("Preparing images for raters", lambda image: renditions.make(study, image), images, progress)
+    for chunk, part in in_pieces("Preparing images for raters", list(wanted - done), progress):
+        in_parallel("", lambda image: renditions.make(study, image), list(Image.objects.filter(id__in=chunk)), part)
     return wanted | done
 
 
@@ -101,10 +98,22 @@ def _update_pairs(comparison: Comparison, outputs: Outputs, prompts: Collection[
             continue
         status = WITHHELD if a.withheld or b.withheld else IDENTICAL if a.pixels == b.pixels else LIVE
         if (stored := stale.pop((prompt, a.image, b.image), None)) is None:
-            shown = {"image_a_id": a.image, "image_b_id": b.image, "look": look_of(prompt, a.pixels, b.pixels)}
-            new.append(Pair(study=comparison.study, comparison=comparison, prompt_id=prompt, status=status, **shown))
+            new.append((prompt, a, b, status))
         elif stored[1] != status:
             Pair.objects.filter(id=stored[0]).update(status=status)
     for chunk in chunks([pk for pk, _ in stale.values()]):
         discard(comparison.study, Pair.objects.filter(id__in=chunk))
-    Pair.objects.bulk_create(new, batch_size=2000)
+    for piece in chunks(new):
+        Pair.objects.bulk_create(_new_pair(comparison, *row) for row in piece)
+
+
+def _new_pair(comparison: Comparison, prompt: int, a: Shown, b: Shown, status: str) -> Pair:
+    return Pair(
+        study_id=comparison.study_id,
+        comparison=comparison,
+        prompt_id=prompt,
+        image_a_id=a.image,
+        image_b_id=b.image,
+        look=look_of(prompt, a.pixels, b.pixels),
+        status=status,
+    )

@@ -2,8 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 from django.core.files.storage import default_storage
 from PIL.Image import Image as Picture
@@ -12,14 +11,7 @@ from study import storage
 from study.inputs import pixels
 from study.inputs.sources import Source
 from study.models import Candidate, Image, Pair, Prompt
-from study.progress import Progress, in_parallel, silent
-
-T = TypeVar("T")
-
-
-def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
-    """Pieces that stay under the databases' limits on parameters."""
-    return (items[start : start + size] for start in range(0, len(items), size))
+from study.progress import Progress, chunks, in_parallel, in_pieces, silent
 
 
 def source_of(image: Image) -> Source:
@@ -47,12 +39,14 @@ def register(images: Sequence[Image]) -> dict[str, int]:
 
 def add_files(files: Iterable[Source], progress: Progress = silent) -> list[tuple[int, str]]:
     """Store users' files untouched, skipping those we hold, and return the id and hash of each."""
-    files = list(files)
-    hashes = in_parallel("Reading images", lambda file: hashlib.sha256(file.read()).hexdigest(), files, progress)
-    ids = _ids(hashes)
-    new = {sha256: file for sha256, file in zip(hashes, files, strict=True) if sha256 not in ids}
-    ids |= register(in_parallel("Storing images", _write_file, list(new.values()), progress))
-    return [(ids[sha256], sha256) for sha256 in hashes]
+    added = []
+    for chunk, part in in_pieces("Storing images", list(files), progress):
+        hashes = in_parallel("", lambda file: hashlib.sha256(file.read()).hexdigest(), chunk, silent)
+        ids = _ids(hashes)
+        new = {sha256: file for sha256, file in zip(hashes, chunk, strict=True) if sha256 not in ids}
+        ids |= register(in_parallel("", _write_file, list(new.values()), part))
+        added += [(ids[sha256], sha256) for sha256 in hashes]
+    return added
 
 
 def delete_unused(image_ids: Sequence[int]) -> None:
@@ -69,8 +63,7 @@ def delete_unused(image_ids: Sequence[int]) -> None:
 
 
 def _ids(hashes: Sequence[str]) -> dict[str, int]:
-    found = (Image.objects.filter(sha256__in=chunk).values_list("sha256", "id") for chunk in chunks(hashes))
-    return {sha256: pk for rows in found for sha256, pk in rows}
+    return dict(Image.objects.filter(sha256__in=hashes).values_list("sha256", "id"))
 
 
 def _write_file(file: Source) -> Image:

@@ -14,7 +14,7 @@ from study.actions import deck, freezing, images, jobs
 from study.errors import UserError
 from study.inputs.rows import PromptRow
 from study.models import Draw, Image, Method, Metric, Output, Pool, Prompt, Score, Study
-from study.progress import Progress, silent
+from study.progress import Progress, chunks, silent
 from study.validation import validated
 
 CONTENT = ("text", "category", "questions", "overrides", "reference_id")
@@ -100,7 +100,7 @@ def edit_prompt(prompt: Prompt, **changes: Any) -> None:
 @transaction.atomic
 def remove_prompts(pool: Pool, prompts: Sequence[Prompt]) -> None:
     _forget(pool, "text", prompts, "removed")
-    for chunk in images.chunks(prompts):
+    for chunk in chunks(prompts):
         Prompt.objects.filter(id__in=[prompt.pk for prompt in chunk]).delete()
 
 
@@ -144,7 +144,7 @@ def _edit(pool: Pool, edits: dict[Prompt, dict[str, Any]]) -> int:
 
 def _forget(pool: Pool, field: str, prompts: Sequence[Prompt], verb: str) -> None:
     """Drop what was made from the prompts' `field`, in every study of the pool."""
-    for chunk in images.chunks(prompts):
+    for chunk in chunks(prompts):
         for study in pool.studies.order_by("id"):
             freezing.lock(study)
             _forget_in_study(study, field, chunk, verb)

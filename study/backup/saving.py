@@ -15,11 +15,10 @@ from django.db.models import Model
 from django.utils import timezone
 
 from study import database, renditions, storage
-from study.actions.images import chunks
 from study.backup.manifest import FORMAT, NAME, Manifest, Table, table_member
 from study.exports.destination import new_file
 from study.models import Image, Study
-from study.progress import Progress, in_parallel, silent
+from study.progress import Progress, chunks, in_parallel, silent
 
 ROWS_PER_LINE = 2000
 FILES_AT_ONCE = 16

@@ -10,6 +10,7 @@ from study.actions import candidates, images, methods, scores
 from study.actions.jobs import committing
 from study.hashing import digest
 from study.models import Image, Job, Method
+from study.progress import chunks
 from study.work.bench import Bench, as_contract
 
 Request = tuple[dict[str, Any], int]
@@ -44,7 +45,7 @@ def screen(jobs: list[Job], bench: Bench) -> None:
         "candidates__draws__prompt__in": [job.prompt for job in jobs],
         "candidates__draws__method__study": jobs[0].study,
     }
-    for chunk in images.chunks(list(Image.objects.filter(unsafe=None, **of_jobs).distinct()), 32):
+    for chunk in chunks(list(Image.objects.filter(unsafe=None, **of_jobs).distinct()), 32):
         bench.check_stop()
         flags = bench.painter.flag([images.picture_of(image) for image in chunk], settings.SAFETY_MODEL or SAFETY_MODEL)
         scores.store_safety({image.pk: flag for image, flag in zip(chunk, flags, strict=True)})

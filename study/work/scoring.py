@@ -10,6 +10,7 @@ from study.actions import candidates, images, planning, pools, scores
 from study.actions.jobs import committing
 from study.availability import usable_outputs, withheld
 from study.models import Draw, Image, Job, Method, Prompt, Score, Study
+from study.progress import chunks
 from study.work.bench import Bench, as_contract
 
 SAVE_EVERY = 16
@@ -106,7 +107,7 @@ def _scores(jobs: list[Job], wanted: Iterable[tuple[Prompt, Image]], bench: Benc
         if origin | {"libraries": None} == provenance | {"libraries": None}
     }
     with_reference = "reference" in registry.scorers()[scorer].needs
-    for chunk in images.chunks([key for key in items if key not in values], SAVE_EVERY):
+    for chunk in chunks([key for key in items if key not in values], SAVE_EVERY):
         bench.check_stop()
         batch = [(as_contract(items[key][0], with_reference), images.picture_of(items[key][1])) for key in chunk]
         found = dict(zip(chunk, bench.judge.score(scorer, settings, batch), strict=True))

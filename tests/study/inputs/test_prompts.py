@@ -108,8 +108,8 @@ def test_faults_name_the_file_and_row(save, name, content, message):
 
 
 def test_limits(save, monkeypatch):
-    with pytest.raises(InputError, match="above the limit of 100,000"):
-        read_prompts(save("p.txt", "a\n" * 100_001))
+    with pytest.raises(InputError, match="above the limit of 200,000"):
+        read_prompts(save("p.txt", "a\n" * 200_001))
     monkeypatch.setattr(limits, "PROMPT_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read_prompts(save("p.txt", "eleven bytes"))
