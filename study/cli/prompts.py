@@ -129,7 +129,7 @@ def merge(
     without = []
     for earlier, later, cosine in _near_duplicates(sources, similar) if similar else []:
         out.print(f"{cosine:.3f}  {Prompt.objects.get(pk=earlier).text}\n       {Prompt.objects.get(pk=later).text}")
-        if yes or typer.confirm("Leave out the second?", default=True):
+        if yes or typer.confirm("Leave out the second?"):
             without.append(later)
     kept = curating.merge(sources, into, without).prompts.count()
     dropped = sum(pool.prompts.count() for pool in sources) - kept

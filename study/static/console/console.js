@@ -10,7 +10,10 @@ document.addEventListener("click", async ({ target }) => {
   target.textContent = "Copied";
 });
 
-document.addEventListener("change", ({ target }) => target.matches("[data-submit]") && target.form.requestSubmit());
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit]")) target.form.requestSubmit();
+  if (target.dataset.all) for (const box of document.getElementsByName(target.dataset.all)) box.checked = target.checked;
+});
 
 function checkSize(event) {
   const { target } = event;

@@ -173,6 +173,7 @@ def test_near_duplicates_are_offered_for_review(ada, pool_of, hub):
     run_jobs(chores=False)
     offered = [int(box["value"]) for box in ada.get(ada.path).page.select("[name=without]")]
     assert sorted(offered) == [prompt.pk for prompt in second.prompts.all()[:2]]
+    assert not ada.page.select("[name=without][checked]")  # An encoder also finds swapped colours alike.
     ada.press("Merge into “all”", without=min(offered))
     assert [key for key, _ in contents("all")] == ["a-1", "a-2", "a-3", "b-2", "b-3"]
 

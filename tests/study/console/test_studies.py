@@ -10,6 +10,7 @@ from django.utils import timezone
 from study import recipes, studyfile
 from study.actions import applying, sharing, tasks
 from study.models import Job, Method, Output, Study, Task
+from tests.study.test_s3 import s3, use_bucket  # noqa: F401
 from tests.support.console import run_jobs, upload, zipped
 from tests.support.drawing import PLAIN, write_drawn_study
 
@@ -71,6 +72,18 @@ def test_uploads_are_removed_when_dismissed_or_a_day_old(ada, own_study):
     tasks.sweep()
     assert not default_storage.exists(old.rsplit("/", 2)[0])
     assert not Job.objects.exists()
+
+
+def test_uploads_and_downloads_pass_through_a_bucket(ada, s3, settings):  # noqa: F811
+    use_bucket(settings, s3.bucket, s3.url)
+    ada.post("pools/new/", name="mine", file=upload("p.txt", "a cat\na dog\n")).press("Import the prompts")
+    assert ada.press("txt").follow("Download").content == b"a cat\na dog\n"
+    tasks.discard(Task.objects.get())
+    assert default_storage.listdir("tasks") == ([], [])
+
+
+def test_a_file_over_its_limit_is_refused(ada):
+    assert "limit of 1 MB" in ada.post("new/file/", file=upload("study.toml", "#" * (studyfile.MAX_BYTES + 1))).text
 
 
 def test_a_draft_says_what_to_do_next(ada, own_study):
