@@ -15,6 +15,7 @@ from analysis.votes import TIE, Votes, densify, encode
 from analysis.wording import listed
 
 ELO_CENTRE, ELO_PER_SCORE = 1000, 400 / math.log(10)
+MAX_HALF_WIDTH = 10  # Odds of 22,000 to 1 either way: an interval that wide says nothing, and ruins a figure.
 MAX_GROUP = 1000  # The fit inverts a matrix with a row and a column per method.
 # A cluster with less leverage than this changes no half-width by more than about a thousandth when it goes uncorrected.
 NEGLIGIBLE_LEVERAGE = 1e-3
@@ -176,7 +177,7 @@ def _obstacle(group: _Group, n: np.ndarray, points: np.ndarray) -> str | None:
 
 def _standing(method: str, votes: int, score: float, half_width: float) -> Standing:
     elo = ELO_CENTRE + ELO_PER_SCORE * score
-    if not math.isfinite(half_width):
+    if math.isnan(half_width) or half_width > MAX_HALF_WIDTH:
         return Standing(method, votes, score, elo=elo)
     reach = ELO_PER_SCORE * half_width
     return Standing(method, votes, score, (score - half_width, score + half_width), elo, (elo - reach, elo + reach))
@@ -192,7 +193,7 @@ def _rank_group(group: _Group, alpha: float, live: bool) -> Ranking:
     half_widths = _half_widths(group, scores, n, live_alpha(alpha, votes) if live else alpha)
     standings = list(map(_standing, group.methods, votes.tolist(), scores.tolist(), half_widths.tolist()))
     if bare := [standing.method for standing in standings if standing.ci is None]:
-        note = f"The ranking gives no interval for {listed(bare)}: it rests on one rater or one prompt."
+        note = f"The ranking gives no interval for {listed(bare)}: there are too few raters or prompts."
     return Ranking([standings[i] for i in np.argsort(-scores.round(10), kind="stable")], note)
 
 

@@ -15,6 +15,7 @@ from scipy import special
 
 import analysis
 from analysis.intervals import Rates, clustered_rates, wilson, with_identical
+from analysis.ranking import MAX_HALF_WIDTH
 from analysis.simulation import Population
 from benchmarks.adaptive import PAPER_RATES, measure_adaptive
 
@@ -134,7 +135,8 @@ def ranking(rng: np.random.Generator, shape: Shape, studies: int, ties: float = 
         choice = np.where(tied, "tie", np.where(won, "left", "right")).tolist()
         table = {"rater": rater, "prompt": prompt, "left": first[pair], "right": second[pair], "choice": choice}
         standings = analysis.rank(table)[0].standings
-        judged.append(_judge(scores[[int(each.method) for each in standings]], *np.array([s.ci for s in standings]).T))
+        limits = np.array([each.ci or (-MAX_HALF_WIDTH, MAX_HALF_WIDTH) for each in standings])
+        judged.append(_judge(scores[[int(each.method) for each in standings]], *limits.T))
     return np.concatenate(judged)
 
 

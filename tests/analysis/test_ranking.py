@@ -110,7 +110,12 @@ def test_without_wins_both_ways_no_score_is_finite_and_one_tie_mends_that():
 def test_one_rater_gives_scores_without_intervals():
     (group,) = rank(tournament(raters=1))
     assert all(standing.score is not None and standing.ci is None for standing in group.standings)
-    assert "one rater or one prompt" in group.note
+    assert "too few raters or prompts" in group.note
+
+
+def test_an_interval_too_wide_to_say_anything_is_left_out():
+    (group,) = rank(tournament(methods="ab", prompts=2), live=True)
+    assert [standing.ci for standing in group.standings] == [None, None] and "too few" in group.note
 
 
 def test_nothing_but_ties_gives_equal_scores_that_are_still_uncertain():
