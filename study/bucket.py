@@ -24,14 +24,14 @@ IN_MEMORY_BYTES = 16 * 2**20
 
 
 class Bucket(S3Storage):
-    """django-storages' backend, made fit to serve raters: it reads in one request rather than three, and soon gives up."""
+    """django-storages' backend, made fit for raters: it reads in one request, not three, and soon gives up."""
 
     def __init__(self, **options: Any) -> None:
         config = Config(
             connect_timeout=3,
             read_timeout=15,
             retries={"mode": "standard", "total_max_attempts": 2},
-            max_pool_connections=32,
+            max_pool_connections=64,
             # Many S3-compatible servers reject the checksums that boto3 adds by default.
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",

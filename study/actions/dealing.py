@@ -70,8 +70,8 @@ _ABSENT = "SELECT id FROM study_rater WHERE study_id = %s AND holds_until < %s A
 _TABLE = f"""
     WITH mine AS (
         SELECT count(*) AS seen, count(*) FILTER (WHERE choice IN {Trial.VOTES}) AS done,
-               count(*) FILTER (WHERE choice = '') AS pending, count(*) FILTER (WHERE choice = '' AND NOT held) AS released,
-               coalesce(max(position) + 1, 0) AS position
+               count(*) FILTER (WHERE choice = '') AS pending,
+               count(*) FILTER (WHERE choice = '' AND NOT held) AS released, coalesce(max(position) + 1, 0) AS position
         FROM study_trial WHERE rater_id = %s
     )
     SELECT c.id, c.dealt, c.decided, mine.*,
@@ -96,7 +96,7 @@ def deal(rater: Rater, *, ahead: bool) -> Hand:
     study = rater.study
     states.close_if_due(study)
     renewal = f"UPDATE study_rater SET holds_until = {now_ms() + HOLD_MS} WHERE id = {rater.pk}"
-    # A study's deals take turns, so each round trip in this block counts, and it leaves waiting for the disk till after.
+    # A study's deals take turns, so each round trip in this block counts, and the wait for the disk comes after it.
     with sql.turn(), transaction.atomic():
         study.state = freezing.lock(study)
         table = _survey(rater)

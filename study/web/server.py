@@ -12,7 +12,7 @@ from typing import Any
 from study import processes
 from study.errors import UserError
 
-THREADS, CONNECTIONS = 256, 8  # For each web process. Threads start only as they are needed.
+THREADS, CONNECTIONS = 64, 8  # For each web process. Threads start only as they are needed.
 MOST_WORKERS = 8
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
