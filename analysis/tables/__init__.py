@@ -24,7 +24,7 @@ def read_table(path: Path, headers: Collection[str], *, only: bool = False) -> p
 
     `headers` are the column names that mark the header row among title rows. Columns come back trimmed and in lower
     case, followed by `ROW`. Blank rows and unnamed columns are left out; lists and objects become JSON text.
-    With `only`, columns that are not among `headers` keep their names but hold no values, which saves memory.
+    To save memory, `only` makes the columns among `headers` categorical, and leaves the others their names alone.
     """
     with opened(path) as file:
         return _read(file, path.name, headers, only=only)
@@ -37,13 +37,13 @@ def parse_table(data: bytes, name: str, headers: Collection[str]) -> pl.DataFram
 
 def _read(file: BinaryIO, name: str, headers: Collection[str], *, only: bool) -> pl.DataFrame:
     known = {column_name(header) for header in headers}
-    tidied = []
+    tidied, kept = [], pl.Categorical if only else pl.String
     for piece in _pieces(file, name, known, only=only):
         columns = [column for column in piece.collect_schema() if column != ROW]
         read = [pl.nth(at) for at, column in enumerate(columns) if not only or column in known]
         filled = pl.any_horizontal(False, *(cell.str.contains(r"\S") for cell in read))
         cells = [
-            (pl.lit(None) if only and column not in known else pl.nth(at).replace("", None)).alias(column)
+            (pl.lit(None) if only and column not in known else pl.nth(at).replace("", None).cast(kept)).alias(column)
             for at, column in enumerate(columns)
         ]
         tidied.append(piece.filter(filled).select(*cells, pl.col(ROW).cast(pl.Int64)).collect())
