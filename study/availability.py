@@ -32,11 +32,11 @@ def missing(study: Study) -> dict[str, dict[str, int]]:
     reasons: dict[int, Counter[str]] = {method: Counter() for method in methods}
     outputs = Output.objects.filter(method__in=methods)
     made = dict(outputs.values_list("method").annotate(Count("id")))
-    # Few images are withheld, and finding those first is several times quicker than looking up every output's.
-    doubtful = Q(blank=True) | Q(id__in=study.reviews.values("image"))
-    doubtful |= Q(unsafe=True) | Q(unsafe=None) if study.rules.safety_check else Q()
-    suspects = outputs.filter(image__in=Image.objects.filter(doubtful)).values_list("method", withheld(study))
-    for method, reason, count in suspects.annotate(Count("id")):
+    if not study.rules.safety_check:
+        # Few images can be withheld then, and finding those first is quicker than looking up every output's.
+        doubtful = Image.objects.filter(Q(blank=True) | Q(id__in=study.reviews.values("image")))
+        outputs = outputs.filter(image__in=doubtful)
+    for method, reason, count in outputs.values_list("method", withheld(study)).annotate(Count("id")):
         reasons[method][reason] = count
     failures = Job.objects.filter(method__in=methods, state=Job.State.FAILED, prompt__isnull=False)
     failed = dict(failures.values_list("method").annotate(Count("prompt", distinct=True)))

@@ -114,7 +114,3 @@ def _derive(name: str, prompts: list[Prompt], owner: User | None, **credit: str)
         prompt.pk, prompt.pool, prompt.position = None, pool, position
     Prompt.objects.bulk_create(prompts, batch_size=1000)
     return pool
-
-
-def set_credit(pool: Pool, source: str, licence: str) -> None:
-    Pool.objects.filter(pk=pool.pk).update(source=source, licence=licence)

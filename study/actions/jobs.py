@@ -132,7 +132,7 @@ def cancel(jobs: QuerySet[Job]) -> int:
     return jobs.filter(state__in=Job.UNFINISHED).update(state=State.CANCELLED, finished_at=Now())
 
 
-def forget(job_id: int | None) -> None:
+def forget(job_id: int) -> None:
     """Delete a job, which also stops it."""
     Job.objects.filter(pk=job_id).delete()
 

@@ -109,6 +109,10 @@ def store_questions(prompt: Prompt, questions: list[dict[str, Any]], model: str)
     Prompt.objects.filter(pk=prompt.pk, text=prompt.text, questions=[]).update(questions=questions, questions_by=model)
 
 
+def set_credit(pool: Pool, source: str, licence: str) -> None:
+    Pool.objects.filter(pk=pool.pk).update(source=source, licence=licence)
+
+
 def delete_pool(pool: Pool) -> None:
     if pool.studies.exists():
         raise UserError(f"The pool “{pool}” cannot be deleted while a study uses it.")

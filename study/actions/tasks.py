@@ -64,7 +64,8 @@ def report(task: Task, doing: str, share: float) -> None:
 
 def discard(task: Task) -> None:
     """Stop its job and remove its files, with any that a crash left half written."""
-    jobs.forget(task.job_id)
+    if task.job_id:
+        jobs.forget(task.job_id)
     for folder in [*{name.rpartition("/")[0] for name in task.files}, task.folder] if task.files else []:
         with suppress(FileNotFoundError):
             for name in default_storage.listdir(folder)[1]:

@@ -28,20 +28,17 @@ def waiting(study: Study) -> dict[int, int]:
     found = dict(reports.values_list("image").annotate(count=Count("id")).order_by("-count", "image"))
     if study.rules.safety_check:
         unsafe = Image.objects.filter(unsafe=True).exclude(id__in=reviewed)
-        flagged = Draw.objects.filter(method__study=study, candidate__image__in=unsafe)
-        found |= {
-            image: 0 for image in sorted(flagged.values_list("candidate__image", flat=True)) if image not in found
-        }
+        draws = Draw.objects.filter(candidate__image__in=unsafe).values_list("candidate__image", "method__study")
+        found |= {image: 0 for image, of in sorted(draws) if of == study.pk and image not in found}
     return found
 
 
 def origins(study: Study, images: list[int]) -> dict[int, Draw]:
     """For each image, a prompt and method that it is a candidate for, and `why` it is withheld."""
-    draws = Draw.objects.filter(
-        candidate__image__in=images, method__in=list(study.methods.values_list("id", flat=True))
-    )
-    found = draws.select_related("prompt", "method", "candidate").annotate(why=withheld(study, "candidate__image"))
-    return {draw.candidate.image_id: draw for draw in found}
+    draws = Draw.objects.filter(candidate__image__in=images).select_related("prompt", "method", "candidate")
+    found = draws.annotate(why=withheld(study, "candidate__image"))
+    # Given the study in SQL, SQLite would start from it and walk all of its draws.
+    return {draw.candidate.image_id: draw for draw in found if draw.method.study_id == study.pk}
 
 
 def grid(study: Study, prompts: list[Prompt], methods: list[Method]) -> list[tuple[Prompt, list[Any]]]:

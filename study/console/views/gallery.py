@@ -1,5 +1,7 @@
 """Looking at a study's images, and ruling on them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.cache import patch_cache_control
@@ -18,6 +20,8 @@ LIGHT_BYTES = 100_000
 # Shrinking anything larger would take more memory than a web process should hold. The browser does it instead.
 MOST_PIXELS = 2048**2
 TYPES = {"png": "image/png", "webp": "image/webp"}
+
+_shrinker = ThreadPoolExecutor(1)  # A gallery asks for a hundred at once, and each thread would keep its memory.
 
 
 @study_page()
@@ -99,7 +103,7 @@ def image(request: Request, study: Study, pk: int) -> HttpResponse:
     except FileNotFoundError:
         raise Http404 from None
     if "small" in request.GET and found.size > LIGHT_BYTES and found.width * found.height <= MOST_PIXELS:
-        data, kind = thumbnails.make(data, found.path), "image/jpeg"
+        data, kind = _shrinker.submit(thumbnails.make, data, found.path).result(), "image/jpeg"
     response = HttpResponse(data, content_type=kind)
     patch_cache_control(response, private=True, max_age=3600)
     return response

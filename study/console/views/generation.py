@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from analysis.wording import counted
 from study import availability, recipes
-from study.actions import jobs, planning, tasks
+from study.actions import jobs, tasks
 from study.console.pages import Request, attempt, done, go, show, study_page
 from study.console.readiness import needs_worker
 from study.errors import UserError
@@ -56,6 +56,8 @@ def _outlook(study: Study, methods: list[Method]) -> dict[str, Any]:
         return {"complete": True}
     if study.pool.prompts.count() * len(methods) > MOST_TO_ESTIMATE:
         return {}
+    from study.actions import planning  # It brings NumPy, which serving raters does without.
+
     try:
         estimate = planning.estimate(study)
     except UserError as error:

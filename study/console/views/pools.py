@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from study.actions import curating, pools, tasks
+from study.actions import pools, tasks
 from study.console import access
 from study.console.forms import pools as forms
 from study.console.pages import Request, attempt, done, go, page, paged, pool_page, posted, refresh_deck, show
@@ -107,7 +107,7 @@ def sample(request: Request, pool: Pool) -> HttpResponse:
 def credit(request: Request, pool: Pool) -> HttpResponse:
     form = forms.CreditForm(*posted(request), initial={"source": pool.source, "licence": pool.licence})
     if form.is_valid():
-        curating.set_credit(pool, **form.cleaned_data)
+        pools.set_credit(pool, **form.cleaned_data)
         done(request, "Changed the source and licence", pool)
         return go("pool", pool.pk)
     return show(request, "form", "Source and licence", pool=pool, form=form, button="Save")

@@ -88,6 +88,11 @@ def test_replacing_says_what_it_will_cost(ada, pool_of):
     assert contents("mine") == [("1", "a cat"), ("2", "a hen"), ("4", "a fox")]
 
 
+def test_the_credit_is_edited(ada, pool_of):
+    ada.get(f"pools/{pool_of('mine', ['a cat']).pk}/").follow("Edit").press("Save", source="Ours", licence="CC0")
+    assert Pool.objects.values_list("source", "licence").get() == ("Ours", "CC0")
+
+
 def test_search_and_category(ada, pool_of):
     pool = pool_of("mine", ["a Cat", "100% cat", "a dog"], ["pets", "odd", "pets"])
     found = [

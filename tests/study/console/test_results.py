@@ -243,6 +243,6 @@ def test_the_number_of_queries_does_not_grow(ada, monkeypatch):
 
 
 def test_a_web_process_loads_no_heavy_library(tmp_path):
-    heavy = "{'torch', 'polars', 'scipy', 'matplotlib', 'pyarrow'}"
+    heavy = "{'torch', 'numpy', 'polars', 'scipy', 'matplotlib', 'pyarrow'}"
     code = f"import django, sys; django.setup(); import study.urls; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
