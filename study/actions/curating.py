@@ -4,9 +4,8 @@ import random
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 
@@ -14,6 +13,9 @@ from study.actions import pools
 from study.errors import UserError
 from study.inputs import limits
 from study.models import Pool, Prompt
+
+if TYPE_CHECKING:
+    import numpy as np
 
 BLOCK = 512
 
@@ -74,8 +76,10 @@ def distinct_prompts(sources: Sequence[Pool]) -> list[Prompt]:
     return list(first.values())
 
 
-def near_duplicates(vectors: np.ndarray, threshold: float) -> list[Twin]:
+def near_duplicates(vectors: "np.ndarray", threshold: float) -> list[Twin]:
     """Each text whose unit vector is that close to an earlier one which is not itself listed, closest first."""
+    import numpy as np  # Web processes import this module, and stay smaller without it.
+
     kept, twins = np.ones(len(vectors), bool), []
     for start in range(0, len(vectors), BLOCK):
         for later, cosines in enumerate(vectors[start : start + BLOCK] @ vectors[: start + BLOCK].T, start):

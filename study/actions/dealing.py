@@ -78,14 +78,15 @@ _TABLE = f"""
            (SELECT 1 FROM study_rater WHERE id = %s AND withdrawn_at IS NULL) IS NULL, ({_ABSENT} 1) IS NOT NULL
     FROM mine LEFT JOIN study_comparison c ON c.study_id = %s
 """
+# PostgreSQL expects `<>` to pass most rows, so it walks the index and stops early. With IS NULL it sorts them all.
 _LEAST_SEEN = """
     SELECT * FROM (
         SELECT p.id, p.comparison_id, p.look
         FROM study_pair p
         WHERE {among} AND p.status = 'live' {excluding}
-          AND (SELECT 1 FROM study_trial t WHERE t.rater_id = %s AND t.look = p.look) IS NULL
-          AND (SELECT 1 FROM study_report r
-               WHERE r.rater_id = %s AND r.image_id IN (p.image_a_id, p.image_b_id) LIMIT 1) IS NULL
+          AND coalesce((SELECT 1 FROM study_trial t WHERE t.rater_id = %s AND t.look = p.look), 0) <> 1
+          AND coalesce((SELECT 1 FROM study_report r
+                        WHERE r.rater_id = %s AND r.image_id IN (p.image_a_id, p.image_b_id) LIMIT 1), 0) <> 1
         ORDER BY p.dealt, p."order" LIMIT %s
     ) AS least_seen
 """
