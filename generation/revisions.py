@@ -65,6 +65,8 @@ def _file_hash(path: Path, size: int, changed: int) -> bytes:
 def _hub_commit(model: str, revision: str) -> str:
     if re.fullmatch("[0-9a-f]{40}", revision):
         return revision
+    if revision.startswith("/") or ".." in revision:  # Git allows neither, and below it becomes part of a path.
+        raise ModelUnavailable(f'"{revision}" is not the name of a branch, a tag or a commit.')
     from huggingface_hub import HfApi, constants
     from huggingface_hub.file_download import repo_folder_name
 

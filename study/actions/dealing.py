@@ -15,7 +15,7 @@ from study.actions import counts, freezing, states
 from study.models import Rater, Study, Trial
 from study.models.voting import now_ms
 
-HOLD_MS = 2 * 60 * 1000  # The page renews it every minute. A rater who is away for longer keeps their trials too.
+HOLD_MS = 2 * 60 * 1000  # Voting renews it. A rater who is away for longer can still answer their trials.
 SMALLEST_HAND, LARGEST_HAND = 4, 32
 
 chance = secrets.SystemRandom()

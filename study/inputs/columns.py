@@ -1,8 +1,10 @@
 """What people call their columns, most specific name first."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import polars as pl
+if TYPE_CHECKING:
+    import polars as pl
 
 ID_COLUMNS = ("prompt_id", "prompt id", "id")
 TEXT_COLUMNS = ("prompt", "caption", "text", "prompts", "captions", "prompt_text", "prompt text")
@@ -10,5 +12,5 @@ FILE_COLUMNS = ("file_name", "filename", "file name", "image_name", "image_path"
 CATEGORY_COLUMNS = ("category", "subset")
 
 
-def first_of(table: pl.DataFrame, names: Sequence[str]) -> str | None:
+def first_of(table: "pl.DataFrame", names: Sequence[str]) -> str | None:
     return next((name for name in names if name in table.columns), None)

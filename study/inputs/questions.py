@@ -9,7 +9,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from analysis.errors import InputError
-from analysis.tables import ROW, read_table
 from generation.settings import Overrides
 from study.inputs import limits
 from study.inputs.columns import ID_COLUMNS, TEXT_COLUMNS, first_of
@@ -22,6 +21,8 @@ JSON = dict[str, Any]
 
 def read_questions(path: Path, prompts: Mapping[str, str]) -> Iterator[tuple[str, JSON]]:
     """Each question of a file with its prompt's id. Where a row has both an id and a caption, they must agree."""
+    from analysis.tables import ROW, read_table  # It brings polars, which checking a form does without.
+
     table = read_table(path, FIELDS + ID_COLUMNS + TEXT_COLUMNS)
     id_column, text_column = first_of(table, ID_COLUMNS), first_of(table, TEXT_COLUMNS)
     if not (id_column or text_column) or not {"question", "choices", "answer"} <= {*table.columns}:

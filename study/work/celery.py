@@ -4,7 +4,6 @@ So a message that is lost, doubled or delivered late does no harm, and idle work
 """
 
 import logging
-import tempfile
 import threading
 import warnings
 from typing import Any
@@ -25,7 +24,8 @@ QUEUE = "diptych"
 
 log = logging.getLogger(__name__)
 
-app = Celery("diptych", broker=settings.BROKER_URL, fixups=[])
+# With none configured, the broker is embedded in the worker, which is then the only one to send messages.
+app = Celery("diptych", broker=settings.BROKER_URL or "memory://", fixups=[])
 app.conf.update(
     task_default_queue=QUEUE,
     task_ignore_result=True,
@@ -84,12 +84,8 @@ def run_worker() -> None:
     warnings.simplefilter("ignore", SecurityWarning)  # About running as root, which pickled messages make unsafe.
     runner.device = str(best_device())
     options = ["--pool=solo", "--loglevel=ERROR", "--without-gossip", "--without-mingle", "--without-heartbeat"]
-    # The embedded broker keeps every message it ever carried, so each worker has its own and throws it away.
-    with tempfile.TemporaryDirectory(prefix="diptych-broker-") as folder:
-        if not settings.BROKER_URL:
-            app.conf.broker_url = f"sqla+sqlite:///{folder}/broker.sqlite3"
-        try:
-            app.worker_main(["--quiet", "worker", *options])
-        finally:
-            runner.close()
-            jobs.retire(runner.name)
+    try:
+        app.worker_main(["--quiet", "worker", *options])
+    finally:
+        runner.close()
+        jobs.retire(runner.name)

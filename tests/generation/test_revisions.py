@@ -59,3 +59,9 @@ def test_a_folders_revision_follows_its_contents_and_not_its_place(tmp_path):
     assert resolve(str(tmp_path / "b"), first) == first
     (tmp_path / "a" / "unet" / "weights").write_text("other")
     assert resolve(str(tmp_path / "a")) != first
+
+
+@pytest.mark.parametrize("revision", ["../../../token", "/etc/hostname"])
+def test_a_revision_cannot_name_a_file(revision):
+    with pytest.raises(ModelUnavailable, match="not the name of a branch"):
+        resolve("owner/name", revision)
