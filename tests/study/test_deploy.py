@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,7 +18,7 @@ from requests.adapters import HTTPAdapter
 from benchmarks import stage
 from benchmarks.installation import installed
 from benchmarks.services import free_port, kill_tree, wait_until
-from study.web import middleware
+from study.web import gateway, middleware
 from tests.conftest import lacking
 from tests.support.studies import Visitor, write_study
 
@@ -160,6 +161,17 @@ def test_the_proxy_refuses_large_requests_but_lets_the_console_have_them(proxied
     browser = proxied.browser("127.0.0.5")
     assert browser.post(f"{proxied.url}/s/trial/vote", data=b"x" * 20_000).status_code == 413
     assert browser.post(f"{proxied.url}/console/login/", data=b"x" * 20_000).status_code == 403  # It has no CSRF token.
+
+
+def test_connections_that_the_database_dropped_while_idle_cost_no_request(proxied):
+    def statuses():
+        return {proxied.browser("127.0.0.1").get(f"{proxied.url}/health").status_code for _ in range(20)}
+
+    assert statuses() == {200}
+    others = "datname = current_database() AND pid <> pg_backend_pid()"
+    assert stage.query(proxied.site, f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+    time.sleep(gateway.TRUSTED_S)
+    assert statuses() == {200}
 
 
 def test_the_image_s_health_check_passes_and_a_failed_request_logs_no_address_or_panel_id(proxied):

@@ -7,6 +7,8 @@ import pytest
 
 from benchmarks import faults, stage
 from benchmarks.services import NotInstalled, wait_until
+from study.actions import jobs
+from study.work.runner import Runner
 from tests.conftest import lacking
 
 # The real worker, whose batches last until the file `hold` is gone and need no model.
@@ -63,6 +65,15 @@ def test_a_worker_listens_again_after_batches_that_end_while_redis_is_away(dipty
         redis.start()
     before = batches()
     assert wait_until(lambda: batches() > before + 2, "more batches", 60)
+
+
+def test_a_job_that_keeps_killing_its_container_is_given_up(db):
+    job = jobs.enqueue("draw")
+    for _ in range(jobs.MAX_ATTEMPTS):
+        assert jobs.claim(Runner(chores=False).name, chores=False) == [job]
+    Runner(chores=False)
+    job.refresh_from_db()
+    assert job.state == "failed"
 
 
 def test_the_inspection_notices_half_written_and_missing_images(diptych):
