@@ -106,6 +106,12 @@ class Panel(Section):
             raise ValueError("a panel needs a completion_code or a completion_url, or nobody can be paid")
         return self
 
+    @property
+    def query(self) -> str:
+        """What the panel's link must end in. Prolific fills in its own placeholder."""
+        placeholder = f"{{{{%{self.parameter}%}}}}" if self.parameter == PROLIFIC_PARAMETER else "ID"
+        return f"?{self.parameter}={placeholder}"
+
     def way_back(self, panel_id: str) -> str:
         url = self.completion_url or (PROLIFIC_COMPLETION if self.parameter == PROLIFIC_PARAMETER else "")
         return url.replace("{id}", quote(panel_id, safe="")).replace("{code}", quote(self.completion_code, safe=""))

@@ -1,6 +1,7 @@
 """Making the database agree with a study file, all at once or not at all."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
@@ -103,11 +104,12 @@ def _named_pool(file: StudyFile) -> Pool:
         return pool
     if file.prompts == DIVERSE_1K:
         return fetch_diverse().pool
-    known = [*Pool.objects.values_list("name", flat=True), DIVERSE_1K]
-    known += [path.name for path in file.folder.iterdir() if path.is_file() and path.suffix != ".toml"]
-    raise UserError(
-        f"“{file.prompts}” is neither a pool nor a file in {file.folder}. {suggestion(file.prompts, known)}"
-    )
+    if Path(file.prompts).suffix:
+        beside = [path.name for path in file.folder.iterdir() if path.is_file() and path.suffix != ".toml"]
+        hint = suggestion(file.prompts, beside) if beside else "Put your prompts there, or change “prompts”."
+        raise UserError(f"There is no file of prompts at {file.path(file.prompts)}. {hint}")
+    pool_names = [*Pool.objects.values_list("name", flat=True), DIVERSE_1K]
+    raise UserError(f"There is no pool or file called “{file.prompts}”. {suggestion(file.prompts, pool_names)}")
 
 
 def _store_checks(file: StudyFile, texts: dict[str, str]) -> list[tuple[str, int, int]]:

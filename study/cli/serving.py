@@ -43,7 +43,7 @@ def make_ready(study: "Study") -> None:
         return
     if empty := [method.name for method in study.methods.all() if not method.outputs.exists()]:
         raise UserError(f"The study was not opened, because “{empty[0]}” has no images at all.")
-    studies.open_(study.slug)
+    studies.open_study(study)
     if failed:
         out.print(f"{count(failed, 'job')} failed. `diptych generate {study}` retries them.", style="yellow")
 
@@ -65,7 +65,7 @@ def start_serving(
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     base = settings.PUBLIC_URL or f"http://{shown}:{port}"
     listed = Study.objects.filter(pk=only.pk) if only else Study.objects.filter(state=Study.State.OPEN)
-    lines = [f"Vote:     {base}{study.get_absolute_url()}{_caveat(study)}" for study in listed]
+    lines = [f"Vote:     {base}{study.link}{_caveat(study)}" for study in listed]
     if guest and only:
         lines.append(f"Results:  {base}/console/guest/{accounts.guest_pass(only)}/")
     first = "" if accounts.any_exist() else f"join/{accounts.invite(None)}/ (this link creates the first account)"
@@ -75,8 +75,7 @@ def start_serving(
 
 
 def _caveat(study: "Study") -> str:
-    query = f"?{study.rules.panel.parameter}=ID" if study.rules.panel else ""
-    return query if study.state == study.State.OPEN else f"{query} ({study.state}; `diptych open {study}` opens it)"
+    return "" if study.state == study.State.OPEN else f" ({study.state}; `diptych open {study}` opens it)"
 
 
 def upkeep(child: Child = False) -> None:

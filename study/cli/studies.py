@@ -73,15 +73,18 @@ def apply_file(file: Path) -> "Study":
 
 def open_(slug: Slug) -> None:
     """Let raters vote."""
-    study = get_study(slug)
+    open_study(study := get_study(slug))
     from django.conf import settings
 
+    out.print(f"While `diptych serve` runs, raters go to {settings.PUBLIC_URL}{study.link}")
+
+
+def open_study(study: "Study") -> None:
     from study.actions import states
 
     with progress_bars() as progress:
         states.open_study(study, progress)
-    where = f"{settings.PUBLIC_URL}{study.get_absolute_url()}"
-    out.print(f"“{study}” is open at {where}, with {count(study.deck_size, 'pair')} to vote on.")
+    out.print(f"“{study}” is open, with {count(study.deck_size, 'pair')} to vote on.")
     print_missing(study)
 
 

@@ -43,6 +43,11 @@ class Study(models.Model):
         return f"/s/{self.slug}/"
 
     @property
+    def link(self) -> str:
+        """The path to give to raters, or to their panel."""
+        return self.get_absolute_url() + (self.rules.panel.query if self.rules.panel else "")
+
+    @property
     def rules(self) -> Rules:
         if self.__dict__.get("_parsed", (None,))[0] is not self.config:
             self._parsed = (self.config, Rules.model_validate(self.config))

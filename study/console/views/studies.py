@@ -54,11 +54,11 @@ def new_from_file(request: Request) -> HttpResponse:
 @study_page()
 def overview(request: Request, study: Study) -> HttpResponse:
     findings = readiness.findings(study)
-    link = address(request, study.get_absolute_url())
+    link = address(request, study.link)
     context = {
         "findings": findings,
         "todo": next((finding for finding in findings if finding.level == readiness.TODO), None),
-        "link": _with_panel_id(study, link),
+        "link": link,
         "local": urlsplit(link).hostname in LOOPBACK,
         "tasks": unattended(request.user, study),
     }
@@ -101,8 +101,3 @@ def qr_code(request: Request, study: Study) -> HttpResponse:
     picture = io.BytesIO()
     segno.make_qr(address(request, study.get_absolute_url()), error="m").save(picture, "png", scale=16)
     return HttpResponse(picture.getvalue(), content_type="image/png")
-
-
-def _with_panel_id(study: Study, link: str) -> str:
-    panel = study.rules.panel
-    return f"{link}?{panel.parameter}={{{{%{panel.parameter}%}}}}" if panel else link
