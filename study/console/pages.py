@@ -145,7 +145,7 @@ def paged(request: HttpRequest, items: Any, size: int) -> Page:
 
 def address(request: HttpRequest, path: str) -> str:
     """A link to give to others."""
-    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+    return (settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}") + path
 
 
 def refresh_deck(request: Request, study: Study) -> None:
