@@ -29,6 +29,12 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """No test may touch the developer's own home, database or broker."""
+    from django.conf import settings
+
+    if settings.configured:
+        raise pytest.UsageError("Unset DJANGO_SETTINGS_MODULE: the suite makes a home of its own.")
+    if config.getoption("numprocesses") and not hasattr(config, "workerinput"):
+        return  # This process only hands out tests. Each of those that run them makes its own.
     for name in [name for name in os.environ if is_setting(name)]:
         del os.environ[name]
     stack = ExitStack()
@@ -39,9 +45,7 @@ def pytest_configure(config):
     config.postgres = stack.enter_context(Postgres()) if config.getoption("--postgres") else None
     if config.postgres:
         os.environ["DATABASE_URL"] = config.postgres.new_database()
-    from django.conf import settings
-
-    if not config.postgres:
+    else:
         settings.DATABASES["default"]["TEST"] = {"NAME": f"{home}/test.sqlite3"}  # A file, so that threads share it.
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     django.setup()

@@ -13,6 +13,7 @@ from study import database, results, roster, scoring
 from study.actions import snapshots
 from study.models import Metric, Pair, Score, Study
 from study.recipes import FID, scorer_kinds
+from study.reporting.caveats import caveats
 
 MOST_CATEGORIES = 50
 MOST_DISPUTES = 240
@@ -41,7 +42,7 @@ def answer(study_id: int, asked: int) -> None:
 
 def _parts(study: Study) -> dict[str, Any]:
     votes = results.votes_frame(study)
-    found = results.results(study, votes)
+    found = results.results(study, votes) | {"caveats": caveats(study)}
     splits = _splits(votes.filter(~pl.col("excluded")))
     for comparison, coverage in zip(found["comparisons"], _coverage(study, splits), strict=True):
         comparison["coverage"] = coverage

@@ -28,7 +28,7 @@ def test_the_demo_leads_to_votes_and_results_and_the_oracle_finds_that_selection
     hub("Salesforce/blip-vqa-base")
     diptych.serve("demo", timeout=900)
     wait_until(lambda: "Ctrl-C" in diptych.log.read_text(), "the links")
-    vote_link, results_link = re.findall(r"http://127\S+", diptych.log.read_text())
+    vote_link, results_link, _ = re.findall(r"http://127\S+", diptych.log.read_text())
     for _ in range(3):
         follow_the_oracle(Visitor(requests.Session(), "demo", diptych.url).join())
     found = diptych.json("results", "demo")
@@ -45,6 +45,7 @@ def test_the_demo_leads_to_votes_and_results_and_the_oracle_finds_that_selection
     wait_until(lambda: diptych.json("status", "demo")["votes"] == found["votes"] + 3, "the votes")
     page.goto(results_link)
     expect(page.get_by_role("table").first).to_contain_text("tifa-select")
+    expect(page.get_by_text("demonstration model")).to_be_visible()
 
 
 def test_all_of_diverse_1k_is_generated_voted_on_and_analysed(diptych, real_data):

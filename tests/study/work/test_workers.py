@@ -8,8 +8,8 @@ from benchmarks.installation import installed
 from benchmarks.services import kill_tree, wait_until
 from tests.support.drawing import PLAIN, write_drawn_study
 
-METHODS = {"first": PLAIN | {"steps": 8}, "second": PLAIN | {"steps": 8, "seed": 100}}
-PROMPTS = 100
+METHODS = {"first": PLAIN | {"steps": 12}, "second": PLAIN | {"steps": 12, "seed": 100}}
+PROMPTS = 160
 
 
 def originals(diptych):
@@ -41,8 +41,9 @@ def test_after_ctrl_c_or_a_killed_worker_only_what_is_missing_is_made(diptych, t
     made = candidates(diptych)
     assert 40 <= len(made) < 2 * PROMPTS
 
+    files = len(originals(diptych))
     generate = diptych.start("generate", "drawn")
-    wait_until(lambda: len(originals(diptych)) > len(made) + 20, "more images")
+    wait_until(lambda: len(originals(diptych)) > files, "more images")
     psutil.Process(generate.pid).children()[0].kill()
     assert generate.wait(120) == 0
     assert_complete(diptych, made)
