@@ -42,7 +42,8 @@ def answer(study_id: int, asked: int) -> None:
 
 def _parts(study: Study) -> dict[str, Any]:
     votes = results.votes_frame(study)
-    found = results.results(study, votes) | {"caveats": caveats(study)}
+    found = results.results(study, votes)
+    found["caveats"] = caveats(study)
     splits = _splits(votes.filter(~pl.col("excluded")))
     for comparison, coverage in zip(found["comparisons"], _coverage(study, splits), strict=True):
         comparison["coverage"] = coverage
