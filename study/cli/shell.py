@@ -37,8 +37,10 @@ def count(number: int, noun: str) -> str:
 def connect() -> None:
     """Set Django up and bring the database up to date. Call it before importing models or actions."""
     import django
+    from django.apps import apps
 
-    django.setup()
+    if not apps.ready:  # A second set-up would close the logging handlers of the program that called us.
+        django.setup()
     from study import database
 
     database.prepare()

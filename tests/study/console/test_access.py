@@ -193,7 +193,7 @@ def test_results_are_public_only_while_closed_and_published(study, researcher, a
     assert anyone.get("/results/hush/").status == 404
     ada.get("studies/hush/sharing/").press("Publish the results")
     assert anyone.get("/results/hush/").cells("[data-rate]") == ["100.0%"]
-    assert "Simulated" in anyone.text
+    assert "The votes are simulated" in anyone.text
     assert not anyone.page.select("img, script, form, [style]")
     assert study.raters.get().pseudonym not in anyone.text
     states.open_study(study)
