@@ -130,8 +130,9 @@ def visitor(db):
     return lambda slug="trial", **defaults: Visitor(Client(enforce_csrf_checks=True, **defaults), slug)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """For one module at a time, because Playwright's event loop rules out asyncio.run elsewhere."""
     from playwright.sync_api import sync_playwright
 
     if not (program := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
