@@ -21,7 +21,7 @@ def environment(request, tmp_path_factory):
     pip = [folder / "venv/bin/pip", "--quiet"]
     if request.param == "wheel":
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
-    source = next(folder.glob("*.whl")).as_uri() if request.param == "wheel" else f"git+{ROOT.as_uri()}"
+    source = next(folder.glob("*.whl")).as_uri() if request.param == "wheel" else f"git+file://localhost{ROOT}"
 
     def install(extras=""):
         wanted = f"diptych{extras} @ {source}"
