@@ -50,7 +50,6 @@ WITH_VOTES = [
     "analyze out.csv",
     "plan",
     "backup all.zip",
-    "restore all.zip --force",
 ]
 
 
@@ -96,12 +95,14 @@ def time_pages(diptych: Installation, paths: dict[str, str]) -> dict[str, int]:
     times = {name: [console.timed(*load) for _ in range(5)] for name, load in loads.items()}
     server.terminate()
     server.wait()
-    return {name: round(statistics.median(taken)) for name, taken in times.items()}
+    medians = {name: round(statistics.median(taken)) for name, taken in times.items()}
+    print(f"  the slowest of {len(medians)} pages: {max(medians.values())} ms", file=sys.stderr)
+    return medians
 
 
 def at_scale(scale: int, database: str) -> dict[str, Any]:
     print(f"{scale}×", file=sys.stderr)
-    with stage.fresh_installation(database) as diptych:
+    with stage.fresh_installation(database) as diptych, stage.fresh_installation(database) as other:
         diptych.env["PYTHONPATH"] = str(Path(__file__).parents[1])
         write_inputs(diptych.folder, PROMPTS * scale)
         diptych.run("status")
@@ -111,7 +112,9 @@ def at_scale(scale: int, database: str) -> dict[str, Any]:
             f"seed.add_votes(study, {VOTES * scale}, 75); print(json.dumps(console.pages(study)))"
         )
         pages = time_pages(diptych, json.loads(paths))
-        return {"commands": commands | time_commands(diptych, WITH_VOTES), "pages_ms": pages}
+        commands |= time_commands(diptych, WITH_VOTES)
+        (diptych.folder / "all.zip").rename(other.folder / "all.zip")
+        return {"commands": commands | time_commands(other, ["restore all.zip"]), "pages_ms": pages}
 
 
 def main() -> int:
