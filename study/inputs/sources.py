@@ -23,7 +23,7 @@ _STRAY = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "icon\r"}
 _UTF8_NAMES = 0x800
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Source:
     """A file on disk or in a zip. `name` is its path inside the folder or zip. Threads may read at the same time."""
 
@@ -42,6 +42,16 @@ class Source:
     @property
     def is_image(self) -> bool:
         return self.name.lower().endswith(IMAGE_SUFFIXES)
+
+
+@dataclass(frozen=True, slots=True)
+class _OnDisk:
+    """A fraction of the size of a partial holding a Path, which counts with hundreds of thousands of files."""
+
+    path: str
+
+    def __call__(self) -> bytes:
+        return read_bytes(Path(self.path))
 
 
 def list_files(path: Path) -> list[Source]:
@@ -75,7 +85,7 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[Source
             if entry.is_dir():
                 yield from _walk(Path(entry.path), f"{name}/", (*above, real))
             elif entry.is_file():
-                yield Source(name, entry.stat().st_size, partial(read_bytes, folder / entry.name))
+                yield Source(name, entry.stat().st_size, _OnDisk(entry.path))
 
 
 def _members(path: Path) -> Iterator[Source]:
