@@ -1,6 +1,6 @@
 """Making the database agree with a study file, all at once or not at all."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
@@ -9,7 +9,7 @@ from django.db import transaction
 from study.actions import candidates, checks, deck, freezing, images, methods, pools, studies
 from study.errors import UserError
 from study.inputs import diverse
-from study.inputs.images import Matching, match_images
+from study.inputs.images import match_images
 from study.inputs.prompts import PromptRow, read_prompts
 from study.inputs.sources import Source
 from study.models import Image, Method, Pool, Study
@@ -20,11 +20,20 @@ from study.validation import suggestion
 DIVERSE_1K = "diverse-1k"
 
 
+@dataclass(frozen=True)
+class Folder:
+    """An import's stored images by prompt id, the prompts without any, and the files that were not used."""
+
+    stored: dict[str, list[candidates.Stored]]
+    missing: list[str]
+    left_over: list[str]
+
+
 @dataclass
 class Applied:
     study: Study
     created: bool
-    matchings: dict[str, Matching] = field(default_factory=dict)
+    folders: dict[str, Folder]
 
 
 def apply(file: StudyFile, progress: Progress = silent) -> Applied:
@@ -32,16 +41,14 @@ def apply(file: StudyFile, progress: Progress = silent) -> Applied:
     rows = _own_prompts(file)
     pool = None if rows else _named_pool(file)
     texts = dict(pool.prompts.values_list("key", "text")) if pool else {row.id: row.text for row in rows}
-    folders = {name: spec.settings["folder"] for name, spec in file.methods.items() if spec.settings.get("folder")}
-    matchings = {name: match_images(file.path(folder), texts) for name, folder in folders.items()}
+    folders = _store_folders(file, texts, progress)
     references = pools.store_references(rows, progress)
-    stored = {name: candidates.store_files(matching.matched, progress) for name, matching in matchings.items()}
     check_images = _store_checks(file, texts)
     with transaction.atomic():
         pool = pool or _own_pool(file, rows, references)
-        applied = Applied(*_define(file, pool), matchings)
-        for name, files in stored.items():
-            candidates.import_images(applied.study.methods.get(name=name), files, replace=True)
+        applied = Applied(*_define(file, pool), folders)
+        for name, folder in folders.items():
+            candidates.import_images(applied.study.methods.get(name=name), folder.stored, replace=True)
         _supply_checks(applied.study, check_images)
     deck.refresh(applied.study, progress)
     return applied
@@ -110,6 +117,17 @@ def _named_pool(file: StudyFile) -> Pool:
         raise UserError(f"There is no file of prompts at {file.path(file.prompts)}. {hint}")
     pool_names = [*Pool.objects.values_list("name", flat=True), DIVERSE_1K]
     raise UserError(f"There is no pool or file called “{file.prompts}”. {suggestion(file.prompts, pool_names)}")
+
+
+def _store_folders(file: StudyFile, texts: dict[str, str], progress: Progress) -> dict[str, Folder]:
+    """Every folder is matched before any is stored, so that a mistake shows at once. Each listing is then let go."""
+    paths = {name: spec.settings["folder"] for name, spec in file.methods.items() if spec.settings.get("folder")}
+    matchings = {name: match_images(file.path(path), texts) for name, path in paths.items()}
+    folders = {}
+    for name in paths:
+        found = matchings.pop(name)
+        folders[name] = Folder(candidates.store_files(found.matched, progress), found.missing, found.left_over)
+    return folders
 
 
 def _store_checks(file: StudyFile, texts: dict[str, str]) -> list[tuple[str, int, int]]:

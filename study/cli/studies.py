@@ -62,9 +62,9 @@ def apply_file(file: Path) -> "Study":
     }
     listed = ", ".join(count(number, noun) for noun, number in sizes.items())
     out.print(f"{'Created' if applied.created else 'Applied'} the study “{study}”: {listed}.")
-    for name, matching in applied.matchings.items():
-        out.print(f"  {name}: images for {count(len(matching.matched), 'prompt')}")
-        for heading, items in (("no image for", matching.missing), ("not used", matching.left_over)):
+    for name, folder in applied.folders.items():
+        out.print(f"  {name}: images for {count(len(folder.stored), 'prompt')}")
+        for heading, items in (("no image for", folder.missing), ("not used", folder.left_over)):
             if items:
                 more = f" and {len(items) - 8:,} more" if len(items) > 8 else ""
                 out.print(f"    {heading}: {', '.join(items[:8])}{more}", style="yellow")
