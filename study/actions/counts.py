@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from study import sql
 from study.models import Trial
+from study.progress import chunks
 
 
 def changes(pairs: Sequence[tuple[int, int | None]], step: int) -> list[str]:
@@ -22,8 +23,8 @@ def set_held(trials: QuerySet[Trial], held: bool) -> None:
     # The row locks keep out a vote, which does not wait for the study's lock.
     changing = trials.filter(held=not held, rater__preview=False).select_for_update(of=["self"])
     if rows := list(changing.values_list("id", "pair", "pair__comparison")):
-        for start in range(0, len(rows), 5000):
-            Trial.objects.filter(id__in=[row[0] for row in rows[start : start + 5000]]).update(held=held)
+        for chunk in chunks(rows):
+            Trial.objects.filter(id__in=[row[0] for row in chunk]).update(held=held)
         sql.run_all(changes([row[1:] for row in rows], 1 if held else -1))
 
 
