@@ -26,7 +26,7 @@ from PIL import Image
 from benchmarks import console, stage
 from benchmarks.installation import Installation
 from benchmarks.measuring import measure
-from study.progress import chunks
+from study.common.progress import chunks
 
 PROMPTS, VOTES = 1011, 5093
 QUESTIONS = 7  # To a prompt, as in diverse-1k.

@@ -37,8 +37,8 @@ def seed(
 
     from study.actions import deck, studies
     from study.actions import methods as method_actions
+    from study.config.rules import Rules
     from study.models import Pool, Study
-    from study.rules import Rules
 
     with transaction.atomic():
         pool = Pool.objects.create(name=f"{slug}-prompts", source="Simulated")
@@ -63,7 +63,7 @@ def _insert(model: str, columns: str, rows: Iterable[Sequence[Any]], **same: Any
     from django.apps import apps
     from django.db import connection
 
-    from study import bulk
+    from study.common import bulk
 
     bulk.insert(like := apps.get_model("study", model)(**same), columns.split(), rows)
     if connection.vendor == "postgresql":
@@ -80,9 +80,9 @@ def _prompts(study: "Study", count: int) -> list[int]:
 def _outputs(study: "Study", prompts: list[int], side: int) -> dict[tuple[int, int], tuple[int, str]]:
     """The image id and pixel hash for each (method id, prompt id)."""
     from study.actions import candidates, images
-    from study.hashing import digest
-    from study.originals import Original, store_picture
-    from study.parallel import in_threads
+    from study.common.hashing import digest
+    from study.common.parallel import in_threads
+    from study.media.originals import Original, store_picture
 
     slots = [(method, prompt) for method in study.methods.values_list("id", flat=True) for prompt in prompts]
     if side:
@@ -107,7 +107,7 @@ def _picture(number: int, side: int) -> Any:
 
 
 def _pairs(study: "Study", outputs: dict[tuple[int, int], tuple[int, str]]) -> None:
-    from study.hashing import look_of
+    from study.common.hashing import look_of
 
     prompts = sorted({prompt for _, prompt in outputs})
     orders = iter(np.random.default_rng(0).integers(0, 2**31, len(outputs)).tolist())

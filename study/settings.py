@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from study import environment as env
+from study.config import environment as env
 from study.errors import UserError
 
 HOME = env.home()
@@ -40,14 +40,14 @@ if _url := env.text("DATABASE_URL"):
 DATABASES["default"]["CONN_MAX_AGE"] = None
 DATABASES["default"]["OPTIONS"] = (
     {
-        "init_command": "PRAGMA synchronous=FULL",  # study.database turns on WAL, which the file remembers
+        "init_command": "PRAGMA synchronous=FULL",  # study.common.database turns on WAL, which the file remembers
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }
     if DATABASES["default"]["ENGINE"].endswith("sqlite3")
     else {
         "connect_timeout": 5,
-        "prepare_threshold": 1,  # only study.sql prepares statements
+        "prepare_threshold": 1,  # only study.common.sql prepares statements
         # Each end notices within a minute that the other's machine has vanished. The usual wait is over two hours,
         # and a worker's open transaction would keep its study locked for all that time.
         "keepalives_idle": 15,
@@ -62,12 +62,12 @@ BROKER_URL = env.text("CELERY_BROKER_URL")
 SAFETY_MODEL = env.text("DIPTYCH_SAFETY_MODEL")
 
 STORAGES: dict[str, Any] = {
-    "default": {"BACKEND": "study.storage.WholeFileStorage", "OPTIONS": {"location": HOME / "media"}},
+    "default": {"BACKEND": "study.media.storage.WholeFileStorage", "OPTIONS": {"location": HOME / "media"}},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := env.text("DIPTYCH_S3_BUCKET"):
     STORAGES["default"] = {
-        "BACKEND": "study.bucket.Bucket",
+        "BACKEND": "study.media.bucket.Bucket",
         "OPTIONS": {"bucket_name": _bucket, "endpoint_url": env.text("DIPTYCH_S3_ENDPOINT") or None},
     }
 
@@ -87,7 +87,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "study.web.middleware.Guard",
+    "study.server.middleware.Guard",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -95,7 +95,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 ROOT_URLCONF = "study.urls"
-CSRF_FAILURE_VIEW = "study.web.site.stale_form"
+CSRF_FAILURE_VIEW = "study.server.pages.stale_form"
 # A wheel carries the templates inside the package; a checkout keeps them beside it.
 _templates = Path(__file__).parent / "templates"
 TEMPLATES = [

@@ -1,7 +1,8 @@
 from django.urls import include, path, re_path
 
 from study.console.views import results
-from study.web import site, visit, votes
+from study.rater import visit, votes
+from study.server import pages
 
 urlpatterns = [
     path("s/<slug:slug>/vote", votes.vote, name="vote"),
@@ -11,8 +12,8 @@ urlpatterns = [
     path("s/<slug:slug>/withdraw", visit.withdraw, name="withdraw"),
     path("console/", include("study.console.urls", namespace="console")),
     path("results/<slug:slug>/", results.public, name="published"),
-    path("health", site.health),
-    path("", site.front),
+    path("health", pages.health),
+    path("", pages.front),
 ]
-handler404 = site.not_found
-handler500 = site.broken
+handler404 = pages.not_found
+handler500 = pages.broken

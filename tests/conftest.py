@@ -126,7 +126,7 @@ def diptych(tmp_path, pytestconfig):
 @pytest.fixture
 def in_processes(monkeypatch):
     """Even a few images are shared among processes."""
-    from study import parallel
+    from study.common import parallel
 
     monkeypatch.setattr(parallel, "WORTH_A_PROCESS", 1)
     monkeypatch.setattr(parallel, "BATCH", 2)
@@ -136,8 +136,8 @@ def in_processes(monkeypatch):
 @pytest.fixture
 def make_study(db, tmp_path):
     """Apply, and by default open, a study of imported images in this process. Takes write_study's keywords."""
-    from study import studyfile
     from study.actions import applying, states
+    from study.config import studyfile
 
     def make(*, opened=True, slug="trial", **keys):
         study = applying.apply(studyfile.read(write_study(tmp_path / slug, slug=slug, **keys))).study

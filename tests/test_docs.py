@@ -9,10 +9,10 @@ import pytest
 import tomlkit
 import typer
 
-from study import studyfile
 from study.cli import DJANGO_COMMANDS, app
-from study.recipes import ImportSettings, SelectSettings
-from study.rules import Checks, Panel, Voting
+from study.config import studyfile
+from study.config.recipes import ImportSettings, SelectSettings
+from study.config.rules import Checks, Panel, Voting
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

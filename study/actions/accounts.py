@@ -9,9 +9,9 @@ from django.core import signing
 from django.db import transaction
 from django.utils import timezone
 
-from study.actions import changes, sharing
+from study.actions import history, sharing
+from study.common.hashing import digest
 from study.errors import UserError
-from study.hashing import digest
 from study.models import Invitation, Member, Role, Study
 
 INVITATION_LIFE = timedelta(days=7)
@@ -63,7 +63,7 @@ def accept(invitation: Invitation, user: User) -> None:
     study, role = invitation.study, invitation.role
     if study and role and invitation.sender and not study.members.filter(user=user, role__gte=role).exists():
         sharing.share(study, user, role, by=invitation.sender)
-        changes.record(user, f"Joined as {Role(role).label.lower()}, invited by {invitation.sender}", study)
+        history.record(user, f"Joined as {Role(role).label.lower()}, invited by {invitation.sender}", study)
 
 
 def set_password(user: User, password: str) -> None:

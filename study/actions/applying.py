@@ -8,15 +8,15 @@ from django.conf import settings
 from django.db import transaction
 
 from study.actions import candidates, checks, deck, freezing, images, methods, pools, studies
+from study.common.progress import Progress, silent
+from study.common.validation import suggestion
+from study.config.studyfile import StudyFile
 from study.errors import UserError
 from study.inputs import diverse
 from study.inputs.images import match_images
 from study.inputs.prompts import PromptRow, read_prompts
 from study.inputs.sources import Source
 from study.models import Image, Method, Pool, Study
-from study.progress import Progress, silent
-from study.studyfile import StudyFile
-from study.validation import suggestion
 
 DIVERSE_1K = "diverse-1k"
 

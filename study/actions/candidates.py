@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Q
 
-from study import bulk
 from study.actions import deck, freezing, images, jobs
-from study.hashing import digest
+from study.common import bulk
+from study.common.hashing import digest
+from study.common.progress import Progress, chunks, silent
 from study.inputs.sources import Source
 from study.models import Candidate, Draw, Method, Metric, Output, Prompt
-from study.progress import Progress, chunks, silent
 
 
 class Stored(NamedTuple):

@@ -3,9 +3,9 @@
 import random
 import re
 
-from study.availability import usable_outputs
-from study.hashing import look_of
+from study.common.hashing import look_of
 from study.models import Image, Output, Pair, Study
+from study.queries.availability import usable_outputs
 
 VARIETY = 5  # Checks in stock for each one that a rater gets, so that answers cannot be passed around.
 RIVALS = 20

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from django.db.models import QuerySet
 
-from study import sql
+from study.common import sql
+from study.common.progress import chunks
 from study.models import Trial
-from study.progress import chunks
 
 
 def changes(pairs: Sequence[tuple[int, int | None]], step: int) -> list[str]:

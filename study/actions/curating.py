@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from study import bulk
 from study.actions import pools
+from study.common import bulk
+from study.common.progress import chunks
+from study.common.validation import unused_name
 from study.errors import UserError
 from study.inputs import limits
 from study.models import Pool, Prompt
-from study.progress import chunks
-from study.validation import unused_name
 
 if TYPE_CHECKING:
     import numpy as np

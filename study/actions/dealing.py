@@ -10,8 +10,9 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from study import renditions, sql
 from study.actions import counts, freezing, states
+from study.common import sql
+from study.media import renditions
 from study.models import Rater, Study, Trial
 from study.models.voting import now_ms
 

@@ -9,14 +9,16 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import ProtectedError, Q, QuerySet
 
-from study import bulk, canvas, originals, renditions
 from study.actions import checks, counts, freezing
-from study.availability import usable_outputs, withheld
-from study.hashing import look_of
+from study.common import bulk
+from study.common.hashing import look_of
+from study.common.parallel import finish, on_every_core
+from study.common.progress import Progress, chunks, silent, tracked
+from study.media import originals, renditions
 from study.models import Comparison, Image, Output, Pair, Study, Trial
 from study.models.voting import new_order
-from study.parallel import finish, on_every_core
-from study.progress import Progress, chunks, silent, tracked
+from study.queries import canvas
+from study.queries.availability import usable_outputs, withheld
 
 LIVE, IDENTICAL, WITHHELD = Pair.Status.LIVE, Pair.Status.IDENTICAL, Pair.Status.WITHHELD
 

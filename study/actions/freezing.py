@@ -3,7 +3,7 @@
 from django.db import connection
 from django.db.models import Exists, OuterRef
 
-from study import sql
+from study.common import sql
 from study.errors import UserError
 from study.models import Method, Study, Trial
 

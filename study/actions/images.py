@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from django.core.files.storage import default_storage
 
 from analysis.errors import InputError
-from study import bulk, originals
+from study.common import bulk
+from study.common.parallel import in_threads, on_every_core
+from study.common.progress import Progress, chunks, silent, tracked
 from study.inputs.sources import Source
+from study.media import originals
+from study.media.originals import Original
 from study.models import Candidate, Image, Pair, Prompt
-from study.originals import Original
-from study.parallel import in_threads, on_every_core
-from study.progress import Progress, chunks, silent, tracked
 
 
 def register(stored: Sequence[Original]) -> dict[str, int]:

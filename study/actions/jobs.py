@@ -11,12 +11,12 @@ from django.db.models.functions import Now
 from django.db.models.lookups import Exact
 
 from generation.contract import Cancelled
-from study import bulk
 from study.actions import freezing
+from study.common import bulk
+from study.common.progress import chunks
+from study.config.job_kinds import KINDS
 from study.models import Job, Study, Worker
 from study.models.jobs import LEASE
-from study.progress import chunks
-from study.work.kinds import KINDS
 
 State = Job.State
 BATCH_WEIGHT = 40

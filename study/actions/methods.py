@@ -8,11 +8,11 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Max, Q
 
-from study import recipes
 from study.actions import candidates, deck, freezing
+from study.common.validation import suggestion
+from study.config import recipes
 from study.errors import UserError
 from study.models import Comparison, Method, Study
-from study.validation import suggestion
 
 
 @transaction.atomic

@@ -10,13 +10,13 @@ from django.db.models import Max, Q
 
 from generation import registry
 from generation.settings import Overrides
-from study import bulk
 from study.actions import deck, freezing, images, jobs
+from study.common import bulk
+from study.common.progress import Progress, chunks, silent
+from study.common.validation import validated
 from study.errors import UserError
 from study.inputs.rows import PromptRow
 from study.models import Draw, Image, Method, Metric, Output, Pool, Prompt, Score, Study
-from study.progress import Progress, chunks, silent
-from study.validation import validated
 
 CONTENT = ("text", "category", "questions", "overrides", "reference_id")
 

@@ -6,11 +6,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from study.actions import freezing
+from study.common.progress import Progress, silent
 from study.errors import UserError
 from study.models import Pair, Study
 from study.models.voting import now_ms
-from study.progress import Progress, silent
-from study.screening import counted_votes
+from study.queries.screening import counted_votes
 
 State = Study.State
 

@@ -3,12 +3,13 @@
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from study import recipes, renditions
 from study.actions import deck, freezing, images, methods
+from study.config import recipes
+from study.config.rules import Rules
+from study.config.studyfile import check_slug
 from study.errors import UserError
+from study.media import renditions
 from study.models import Consent, Draw, Method, Metric, Output, Pool, Study, Trial
-from study.rules import Rules
-from study.studyfile import check_slug
 
 FROZEN_RULES = ("question", "checks", "image_size", "safety_check", "simulated")
 FROZEN_VOTING = ("allow_ties", "allow_both_bad", "adaptive")

@@ -5,8 +5,8 @@ from enum import StrEnum
 from django.db import transaction
 from django.db.models import Q
 
-from study import sql
 from study.actions import counts, freezing, states
+from study.common import sql
 from study.models import Rater, Report, Study, Trial
 from study.models.voting import now_ms
 

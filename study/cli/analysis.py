@@ -17,9 +17,9 @@ ASSUMED = "Assumptions about raters and prompts"
 def results(slug: Slug, as_json: AsJson = False, everything: Everything = False) -> None:
     """Print a study's win rates and ranking."""
     study = get_study(slug)
-    from study.cli.verdict import print_results
-    from study.reporting.caveats import caveats
-    from study.results import results
+    from study.cli.result_tables import print_results
+    from study.queries.caveats import caveats
+    from study.queries.results import results
 
     found = results(study)
     if as_json:
@@ -36,7 +36,7 @@ def report(
 ) -> None:
     """Write a study's report: a web page, figures, tables and a methods paragraph."""
     study = get_study(slug)
-    from study.reporting import write_report
+    from study.publish.report import write_report
 
     with err.status("Writing the report"):
         page = write_report(study, folder or Path(f"{slug}-report"))
@@ -60,7 +60,7 @@ def analyze(
     import analysis
     from analysis.votes import encode
     from analysis.wording import SIMULATED
-    from study.cli.verdict import print_results
+    from study.cli.result_tables import print_results
 
     file = analysis.read_votes(votes, _mapping(columns or []))
     coded, live = encode(file.votes), live or file.live
@@ -109,7 +109,7 @@ def plan(
 ) -> None:
     """Work out how many raters and votes a study needs."""
     import analysis
-    from study.cli.verdict import print_plan
+    from study.cli.result_tables import print_plan
 
     people = analysis.Population(rater_sd=rater_sd, prompt_sd=prompt_sd, clickers=clickers, activity_sd=activity_sd)
     design = analysis.Design(win_rate, comparisons, prompts, votes_per_rater, power, alpha, ties, live, people, seed)

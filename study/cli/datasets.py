@@ -8,10 +8,10 @@ import typer
 from analysis.wording import counted
 from study.cli.shell import Slug, connect, get_study, holding_much, out, progress_bars
 from study.errors import UserError
-from study.exports import FORMATS
+from study.publish.exports import FORMATS
 
 if TYPE_CHECKING:
-    from study.backup.manifest import Manifest
+    from study.publish.backup.manifest import Manifest
 
 _FORMATS = " ".join(f"{name}: {each.summary}." for name, each in FORMATS.items())
 
@@ -28,7 +28,7 @@ def export(
 ) -> None:
     """Write a study's votes, or its images, as a dataset."""
     study = get_study(slug)
-    from study import exports
+    from study.publish import exports
 
     format_ = format_.lower()
     if path is None:
@@ -44,7 +44,7 @@ def export(
 def backup(file: Annotated[Path, typer.Argument(help="The archive to write, such as backup.zip.")]) -> None:
     """Save the database and the images in one archive. The site can keep running."""
     connect()
-    from study.backup.saving import save
+    from study.publish.backup.saving import save
 
     with holding_much(), progress_bars() as progress:
         saved = save(file, progress)
@@ -62,7 +62,7 @@ def restore(
 ) -> None:
     """Check a backup and restore it, into SQLite or PostgreSQL."""
     connect()
-    from study.backup import restoring
+    from study.publish.backup import restoring
 
     with progress_bars() as progress:
         manifest = restoring.restore(file, progress, overwrite=force)

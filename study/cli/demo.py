@@ -10,7 +10,7 @@ POOL, PROMPTS = "shapes", 16
 
 def demo(port: serving.Port = PORT) -> None:
     """Run a small study end to end on the bundled demonstration model."""
-    from study.web import server
+    from study.server import serving as server
 
     server.claim_address(HOST, port)
     connect()

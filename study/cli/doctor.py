@@ -16,7 +16,7 @@ def doctor(
     worker: Annotated[bool, typer.Option("--worker", help="Check only that this machine's worker is alive.")] = False,
 ) -> None:
     """Check the database, broker, storage, workers, GPU and public settings, and say how to fix each."""
-    from study.doctor import CHECKS, WORKER_CHECKS, examine
+    from study.server.doctor import CHECKS, WORKER_CHECKS, examine
 
     findings = []
     for check, finding in examine(WORKER_CHECKS if worker else CHECKS):

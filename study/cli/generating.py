@@ -23,7 +23,7 @@ def generate(
 ) -> None:
     """Make the images that a study lacks."""
     study = get_study(slug)
-    from study import availability
+    from study.queries import availability
 
     if dry_run:
         return _print_estimate(study, as_json)
@@ -41,10 +41,10 @@ def generate(
 
 def make_missing(study: "Study") -> int:
     """Returns how many jobs failed."""
-    from study.actions import deck, planning
-    from study.work.kinds import GENERATION
+    from study.actions import deck, queueing
+    from study.config.job_kinds import GENERATION
 
-    failed = wait_for_jobs(study, GENERATION) if planning.queue_generation(study) else 0
+    failed = wait_for_jobs(study, GENERATION) if queueing.queue_generation(study) else 0
     with progress_bars() as progress:
         deck.refresh(study, progress)
     return failed
@@ -57,10 +57,10 @@ def score(
 ) -> None:
     """Give a study's outputs automatic scores."""
     study, scorer = get_study(slug), scorer.lower()
-    from study import scoring
-    from study.actions import planning
+    from study.actions import queueing
+    from study.queries import scoring
 
-    planning.queue_scoring(study, scorer)
+    queueing.queue_scoring(study, scorer)
     failed = wait_for_jobs(study, ("questions", "score", "fid"))
     means = scoring.means(study, scorer)
     if as_json:
@@ -80,16 +80,16 @@ def score(
 
 def worker(child: Child = False) -> None:
     """Serve the queue until stopped. Run one for each GPU."""
-    from study import processes
+    from study.common import processes
 
     if child:
         processes.exit_with_parent()
     connect()
-    from study.work import supervisor
+    from study.workers import supervisor
 
     if not supervisor.can_run_models():
         raise UserError(supervisor.NEEDS_EXTRA)
-    from study.work.celery import run_worker
+    from study.workers.celery import run_worker
 
     if not child:
         err.print("This worker takes jobs until you press Ctrl-C.")
@@ -101,26 +101,29 @@ def wait_for_jobs(study: "Study", kinds: tuple[str, ...]) -> int:
     from django.conf import settings
 
     from study.models import Job
-    from study.work import status, supervisor
-    from study.work.runner import surviving
+    from study.queries import job_status
+    from study.workers import supervisor
+    from study.workers.runner import surviving
 
     jobs = study.jobs.filter(kind__in=kinds)
     supervisor.require_worker()
     said = ""
     try:
         if settings.BROKER_URL:
-            from study.work.celery import wake_all
+            from study.workers.celery import wake_all
 
             wake_all()
         with supervisor.Supervisor() as minder, progress_bars() as progress:
             while True:
                 with surviving("Following the jobs"):
-                    steps = status.steps(study, kinds)
+                    steps = job_status.steps(study, kinds)
                     for step in steps:
                         progress(step.label, step.finished, step.total)
                     if all(step.finished == step.total for step in steps):
                         return jobs.exclude(state=Job.State.DONE).count()
-                    news = status.delay(study) if minder.tend() else "Waiting for a worker. Start one: diptych worker"
+                    news = (
+                        job_status.delay(study) if minder.tend() else "Waiting for a worker. Start one: diptych worker"
+                    )
                     if news and news != said:
                         err.print(said := news, style="yellow")
                 time.sleep(POLL_S)
@@ -136,9 +139,9 @@ def _print_estimate(study: "Study", as_json: bool) -> None:
     from django.conf import settings
     from rich.filesize import decimal
 
-    from study.actions import planning
+    from study.actions import queueing
 
-    needed = planning.estimate(study)
+    needed = queueing.estimate(study)
     images = sum(needed.images.values())
     if as_json:
         return print_json(

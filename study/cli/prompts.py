@@ -87,7 +87,7 @@ def export(
 ) -> None:
     """Write a pool to a file that `prompts import` reads back."""
     found = get_pool(pool)
-    from study.exports.prompts import records_of, write_prompts
+    from study.publish.exports.prompts import records_of, write_prompts
 
     write_prompts(records_of(found), to)
     out.print(f"Wrote {counted(found.prompts.count(), 'prompt')} to {to}.")
@@ -144,8 +144,8 @@ def explain(
     """Print, as JSON Lines, the parts, phrases and tokens that a study's methods take from each prompt."""
     study = get_study(slug)
     from generation import recipes
-    from study.work.bench import as_contract
-    from study.work.supervisor import NEEDS_EXTRA, can_run_models
+    from study.workers.state import as_contract
+    from study.workers.supervisor import NEEDS_EXTRA, can_run_models
 
     if not can_run_models():
         raise UserError(NEEDS_EXTRA)
@@ -160,7 +160,7 @@ def explain(
 
 def _near_duplicates(sources: list["Pool"], threshold: float) -> list[tuple[int, int, float]]:
     from study.actions import jobs
-    from study.work import supervisor
+    from study.workers import supervisor
 
     supervisor.require_worker()
     job = jobs.enqueue("find-duplicates", arguments={"pools": [pool.pk for pool in sources], "threshold": threshold})

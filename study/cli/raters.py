@@ -19,7 +19,7 @@ Who = Annotated[str, typer.Argument(help="The rater's pseudonym or panel id.", s
 def list_(slug: Slug, as_json: AsJson = False) -> None:
     """Print each rater's votes, attention checks and standing."""
     study = get_study(slug)
-    from study.roster import roster
+    from study.queries.raters import roster
 
     table = roster(study).drop("panel_id")
     print(table.write_json() if as_json else table.drop("started_at", "finished_at").write_csv(separator="\t").rstrip())
@@ -29,7 +29,7 @@ def list_(slug: Slug, as_json: AsJson = False) -> None:
 def payments(slug: Slug) -> None:
     """Print, as CSV, each panel participant and whether they finished."""
     study = get_study(slug)
-    from study.roster import payments_csv
+    from study.queries.raters import payments_csv
 
     print(payments_csv(study), end="")
 

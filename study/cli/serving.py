@@ -26,9 +26,9 @@ def serve(host: Host = HOST, port: Port = PORT, workers: Workers = None) -> None
 
 def run(file: studies.StudyPath, host: Host = HOST, port: Port = PORT, workers: Workers = None) -> None:
     """Apply, generate, open and serve in one go. Resumes where it stopped."""
-    from study.web import server
+    from study.server import serving
 
-    server.claim_address(host, port)  # Better to hear of a port in use now than after hours of drawing.
+    serving.claim_address(host, port)  # Better to hear of a port in use now than after hours of drawing.
     study = studies.apply_file(file)
     make_ready(study)
     start_serving(host, port, workers, study)
@@ -51,9 +51,9 @@ def start_serving(
     host: str, port: int, workers: int | None = None, only: "Study | None" = None, guest: bool = False
 ) -> None:
     """With `guest`, also print a link into the results of `only` that needs no account."""
-    from study.web import server
+    from study.server import serving
 
-    address, port = server.claim_address(host, port)
+    address, port = serving.claim_address(host, port)
     connect()
     from django.conf import settings
     from django.db import connection
@@ -70,7 +70,7 @@ def start_serving(
     first = "" if accounts.any_exist() else f"join/{accounts.invite(None)}/ (this link creates the first account)"
     lines.append(f"Console:  {base}/console/{first}")
     connection.close()
-    server.serve(address, port, workers, lambda: out.print("", *lines, "Press Ctrl-C to stop.", sep="\n"))
+    serving.serve(address, port, workers, lambda: out.print("", *lines, "Press Ctrl-C to stop.", sep="\n"))
 
 
 def _caveat(study: "Study") -> str:
@@ -79,11 +79,11 @@ def _caveat(study: "Study") -> str:
 
 def upkeep(child: Child = False) -> None:
     """Run chores and watch open studies. `serve` starts this by itself."""
-    from study import processes
+    from study.common import processes
 
     if child:
         processes.exit_with_parent()
     connect()
-    from study.work import upkeep
+    from study.workers import background
 
-    upkeep.run()
+    background.run()

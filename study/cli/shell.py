@@ -14,8 +14,8 @@ from rich.console import Console
 from study.errors import UserError
 
 if TYPE_CHECKING:
+    from study.common.progress import Progress
     from study.models import Pool, Study
-    from study.progress import Progress
 
 HOST, PORT = "127.0.0.1", 8000
 
@@ -47,7 +47,7 @@ def connect() -> None:
 
     if not apps.ready:  # A second set-up would close the logging handlers of the program that called us.
         django.setup()
-    from study import database
+    from study.common import database
 
     database.prepare()
 
@@ -55,8 +55,8 @@ def connect() -> None:
 def get_study(slug: str) -> "Study":
     connect()
     from study.actions import states
+    from study.common.validation import suggestion
     from study.models import Study
-    from study.validation import suggestion
 
     if study := Study.objects.filter(slug=slug).select_related("pool").first():
         states.close_if_due(study)
@@ -69,8 +69,8 @@ def get_study(slug: str) -> "Study":
 
 def get_pool(name: str) -> "Pool":
     connect()
+    from study.common.validation import suggestion
     from study.models import Pool
-    from study.validation import suggestion
 
     if pool := Pool.objects.filter(name=name).first():
         return pool

@@ -48,7 +48,7 @@ def apply(file: StudyPath) -> None:
 
 
 def apply_file(file: Path) -> "Study":
-    from study import studyfile
+    from study.config import studyfile
 
     spec = studyfile.read(file)
     connect()
@@ -82,8 +82,8 @@ def open_(slug: Slug) -> None:
 
 
 def open_study(study: "Study") -> None:
-    from study import canvas
     from study.actions import states
+    from study.queries import canvas
 
     with progress_bars() as progress:
         states.open_study(study, progress)
@@ -141,7 +141,7 @@ def status(
 
 
 def print_missing(study: "Study") -> None:
-    from study import availability
+    from study.queries import availability
 
     for method, reasons in availability.missing(study).items():
         if reasons:
@@ -150,7 +150,7 @@ def print_missing(study: "Study") -> None:
 
 def print_failures(study: "Study", most: int = 10) -> None:
     """Each reason once, since a model that cannot be loaded fails all of its methods alike."""
-    from study.work.status import failures
+    from study.queries.job_status import failures
 
     by_reason = defaultdict(list)
     for failure in failures(study):
@@ -167,9 +167,8 @@ def _facts(study: "Study") -> dict[str, Any]:
 
     from django.db.models import Count
 
-    from study import availability, screening
     from study.models import Worker
-    from study.work import status
+    from study.queries import availability, job_status, screening
 
     prompts = study.pool.prompts.count()
     return {
@@ -181,7 +180,7 @@ def _facts(study: "Study") -> dict[str, Any]:
             name: {"ready": prompts - sum(reasons.values()), "missing": reasons}
             for name, reasons in availability.missing(study).items()
         },
-        "jobs": [asdict(step) for step in status.steps(study)],
-        "failures": [asdict(failure) for failure in status.failures(study)],
+        "jobs": [asdict(step) for step in job_status.steps(study)],
+        "failures": [asdict(failure) for failure in job_status.failures(study)],
         "workers": [f"{worker.name} ({worker.device})" for worker in Worker.objects.alive().filter(chores=False)],
     }

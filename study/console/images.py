@@ -6,9 +6,9 @@ from typing import Any
 
 from django.db.models import Count
 
-from study import recipes
-from study.availability import withheld
+from study.config import recipes
 from study.models import Draw, Image, Method, Output, Prompt, Report, Score, Study
+from study.queries.availability import withheld
 
 
 @dataclass

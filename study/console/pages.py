@@ -18,7 +18,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
 from analysis.errors import InputError
-from study.actions import accounts, changes, states, tasks
+from study.actions import accounts, history, job_requests, states
 from study.console import access
 from study.console.site import POLICY, site
 from study.errors import UserError
@@ -131,7 +131,7 @@ def attempt(where: BaseForm | HttpRequest) -> Iterator[None]:
 
 def done(request: Request, text: str, subject: Study | Pool) -> None:
     """Log a change, and confirm it on the next page."""
-    changes.record(request.user, text, subject)
+    history.record(request.user, text, subject)
     messages.success(request, f"{text}.")
 
 
@@ -151,7 +151,7 @@ def address(request: HttpRequest, path: str) -> str:
 def refresh_deck(request: Request, study: Study) -> None:
     """Have the study's pairs follow a change, if it has any yet."""
     if study.canvas:
-        tasks.start(request.user, "refresh-deck", study)
+        job_requests.start(request.user, "refresh-deck", study)
 
 
 def row_id(text: str) -> int:

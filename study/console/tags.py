@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from analysis import wording
+from study.config.job_kinds import KINDS
 from study.models import Job, Role
-from study.work.kinds import KINDS
 
 register = template.Library()
 for _filter in (wording.counted, wording.decimal, wording.percent, wording.p_value):

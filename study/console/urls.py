@@ -5,13 +5,13 @@ from study.console.views import (
     configuring,
     gallery,
     generation,
+    job_requests,
     methods,
     pools,
     raters,
     results,
     sharing,
     studies,
-    tasks,
 )
 
 app_name = "admin"  # The theme's templates link to admin:index, admin:logout and admin:password_change.
@@ -43,7 +43,7 @@ _study = [
     path("raters/", raters.table, name="raters"),
     path("raters/<int:pk>/exclude/", raters.judge, {"excluding": True}, name="exclude"),
     path("raters/<int:pk>/restore/", raters.judge, {"excluding": False}, name="restore"),
-    path("downloads/", tasks.downloads, name="downloads"),
+    path("downloads/", job_requests.downloads, name="downloads"),
     path("sharing/", sharing.members, name="sharing"),
     path("sharing/remove/", sharing.unshare, name="unshare"),
     path("sharing/publish/", sharing.publish, name="publish"),
@@ -73,6 +73,6 @@ urlpatterns = [
     path("pools/new/", pools.new, name="new_pool"),
     path("pools/merge/", pools.merge, name="merge"),
     path("pools/<int:pk>/", include(_pool)),
-    path("tasks/<str:key>/", tasks.task, name="task"),
-    path("tasks/<str:key>/file", tasks.file, name="file"),
+    path("tasks/<str:key>/", job_requests.task, name="task"),
+    path("tasks/<str:key>/file", job_requests.file, name="file"),
 ]

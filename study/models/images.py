@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from study import originals
+from study.media import originals
 
 
 class Image(models.Model):

@@ -7,8 +7,8 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from study.hashing import digest
-from study.rules import Rules
+from study.common.hashing import digest
+from study.config.rules import Rules
 
 
 def new_secret() -> str:

@@ -30,7 +30,7 @@ def workbook(path, **sheets):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["é", "cafés", "Größe – €5", "a photo of bear and ßß", "½°±²³ §§§ ¿¡", ""])
+@pytest.mark.parametrize("text", ["é", "cafés", "Größe – €5", "a photo of bear and ßß", "½°±²³ studystudystudy ¿¡", ""])
 def test_short_texts_with_accents_decode_exactly(text, encoding):
     assert decode_text(text.encode(encoding), "f") == text
 

@@ -31,7 +31,7 @@ def zipped(method, numbers, name="p{}.png", **others):
 
 def run_jobs(chores=True):
     from study.models import Job
-    from study.work.runner import Runner
+    from study.workers.runner import Runner
 
     runner = Runner(chores=chores)
     while Job.objects.filter(state="queued", chore=chores).exists():
@@ -84,7 +84,7 @@ class Researcher:
 
     def _settle(self, response):
         from study.models import Job
-        from study.work.upkeep import take_snapshot
+        from study.workers.background import take_snapshot
 
         self.path = response.request["PATH_INFO"] + "?" * bool(query := response.request["QUERY_STRING"]) + query
         if Job.objects.filter(state="queued", chore=True).exists():

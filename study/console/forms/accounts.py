@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from study.actions import throttle
 from study.console.forms.base import Form, Themed
 from study.models import Role
-from study.web.access import network
+from study.rater.access import network
 
 PERIOD = timedelta(minutes=15)
 # One network cannot use up an account's allowance, so it cannot lock its owner out.

@@ -6,13 +6,13 @@ from django import forms
 from django.contrib.auth.models import User
 
 from generation import registry
-from study import recipes
+from study.common.validation import unused_name
+from study.config import recipes
 from study.console import access
 from study.console.forms.base import Form, Uploads
 from study.console.forms.schema import JSON, SchemaForm
 from study.models import Method, Role, Study
-from study.validation import unused_name
-from study.web.middleware import MAX_UPLOAD_BYTES
+from study.server.middleware import MAX_UPLOAD_BYTES
 
 MOST_ZIPS = 50
 

@@ -11,8 +11,8 @@ from study.console import access
 from study.console.forms.base import Form, LongText, Upload
 from study.inputs import limits
 from study.models import Pool, Prompt
-from study.web.middleware import MAX_UPLOAD_BYTES
-from study.work import supervisor
+from study.server.middleware import MAX_UPLOAD_BYTES
+from study.workers import supervisor
 
 TABLES = ".txt,.csv,.tsv,.xlsx,.xls,.json,.jsonl"
 

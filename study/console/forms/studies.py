@@ -11,16 +11,16 @@ from django.core.files.uploadedfile import UploadedFile
 from analysis.errors import InputError
 from analysis.text import decode_text
 from generation.scorers.catalog import WriterSettings
-from study import recipes, studyfile
 from study.actions.studies import FROZEN_RULES, FROZEN_VOTING
-from study.console import access, reach
+from study.common.validation import validated
+from study.config import recipes, studyfile
+from study.config.rules import Checks, Panel, Rules, Voting
+from study.console import access, untrusted_settings
 from study.console.forms.base import Form, Upload
 from study.console.forms.pools import PromptFiles
 from study.console.forms.schema import JSON, SchemaForm
 from study.errors import UserError
 from study.models import Pool, Study
-from study.rules import Checks, Panel, Rules, Voting
-from study.validation import validated
 
 
 class NewSlug(forms.CharField):
@@ -94,7 +94,7 @@ class StudyFileForm(Form):
         self.text = decode_text(upload.read(), upload.name or "The file")
         # No such folder exists, so parsing can mistake no model's name for a folder in it.
         file = studyfile.parse(self.text, Path(settings.HOME, "nowhere"))
-        reach.check_file(file, self.study)
+        untrusted_settings.check_file(file, self.study)
         if self.study and file.slug != self.study.slug:
             raise UserError(f"This file describes the study “{file.slug}”, not “{self.study}”.")
         if not self.study and Study.objects.filter(slug=file.slug).exists():
@@ -173,5 +173,5 @@ class RulesForms:
         given = {name: form.values for name, form in self.sections.items()}
         scorers = {name: form.values for name, form in self.scorers.items()}
         rules = validated(Rules, (self.general.values or {}) | given | {"scorers": scorers})
-        reach.check_rules(rules, self.study.rules)
+        untrusted_settings.check_rules(rules, self.study.rules)
         return rules

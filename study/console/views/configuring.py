@@ -6,8 +6,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 
-from study import studyfile
-from study.actions import freezing, studies, tasks
+from study.actions import freezing, job_requests, studies
+from study.config import studyfile
 from study.console import access
 from study.console.forms.studies import CopyStudyForm, DeleteStudyForm, RulesForms, StudyFileForm
 from study.console.pages import Request, attempt, done, go, posted, refresh_deck, show, study_page
@@ -51,7 +51,9 @@ def upload_file(request: Request, study: Study) -> HttpResponse:
     if form.is_valid():
         with attempt(form):
             _guard_pool(request, study, form.rules.question_writer)
-            return redirect(tasks.start(request.user, "define-study", study, text=form.text, pools=[form.pool.pk]))
+            return redirect(
+                job_requests.start(request.user, "define-study", study, text=form.text, pools=[form.pool.pk])
+            )
     text = "The study is made to agree with the file. A method that the file lacks is removed, with its images."
     return show(request, "form", "Upload a study file", tab="settings", form=form, text=text, button="Apply the file")
 
@@ -60,7 +62,7 @@ def upload_file(request: Request, study: Study) -> HttpResponse:
 def copy(request: Request, study: Study) -> HttpResponse:
     form = CopyStudyForm(access.own_pools(request.user).filter(pk=study.pool_id).exists(), *posted(request))
     if form.is_valid():
-        return redirect(tasks.start(request.user, "copy-study", study, **form.cleaned_data))
+        return redirect(job_requests.start(request.user, "copy-study", study, **form.cleaned_data))
     text = "The copy is a draft of your own with the same prompts, methods and settings, and no votes."
     return show(request, "form", "Copy this study", tab="settings", form=form, text=text, button="Copy")
 
@@ -70,7 +72,7 @@ def delete(request: Request, study: Study) -> HttpResponse:
     form = DeleteStudyForm(study, freezing.has_votes(study), *posted(request))
     if form.is_valid():
         with_votes = form.cleaned_data.get("with_votes", False)
-        return redirect(tasks.start(request.user, "delete-study", doomed=study.pk, with_votes=with_votes))
+        return redirect(job_requests.start(request.user, "delete-study", doomed=study.pk, with_votes=with_votes))
     text = "This deletes the study, and the images that only it uses, for good. Its pool stays."
     return show(
         request, "form", "Delete this study", tab="settings", form=form, text=text, button="Delete", danger=True

@@ -6,14 +6,14 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.cache import patch_cache_control
 
-from study import storage, thumbnails
-from study.actions import reviews, tasks
+from study.actions import job_requests, reviews
 from study.console import access, images
 from study.console.pages import Request, attempt, chosen_id, done, go, paged, show, study_page
 from study.console.views.pools import search
 from study.console.views.results import stored
+from study.media import storage, thumbnails
 from study.models import Study
-from study.work import supervisor
+from study.workers import supervisor
 
 CELLS = 120
 LIGHT_BYTES = 100_000
@@ -38,7 +38,7 @@ def prompt(request: Request, study: Study, pk: int) -> HttpResponse:
     if request.method == "POST":
         with attempt(request):
             supervisor.require_worker()
-            return redirect(tasks.start(request.user, "explain", study, prompt=found.pk))
+            return redirect(job_requests.start(request.user, "explain", study, prompt=found.pk))
     shown, others = images.of_prompt(study, found), study.pool.prompts.values_list("id", flat=True)
     context = {
         "prompt": found,

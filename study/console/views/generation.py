@@ -10,14 +10,15 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from analysis.wording import counted
-from study import availability, recipes
-from study.actions import jobs, tasks
+from study.actions import job_requests, jobs
+from study.config import recipes
+from study.config.job_kinds import KINDS, MODEL_WORK
 from study.console.pages import Request, attempt, done, go, show, study_page
-from study.console.readiness import needs_worker
 from study.errors import UserError
 from study.models import Job, Method, Study, Worker
-from study.work import status, supervisor
-from study.work.kinds import KINDS, MODEL_WORK
+from study.queries import availability, job_status
+from study.queries.readiness import needs_worker
+from study.workers import supervisor
 
 RECENT = timedelta(minutes=10)
 MOST_TO_ESTIMATE = 20_000  # Prompts times methods. The estimate goes through every job.
@@ -28,7 +29,7 @@ MOST_FAILURES = 20
 def generation(request: Request, study: Study) -> HttpResponse:
     if request.method == "POST":
         return _steer(request, study)
-    steps = status.steps(study)
+    steps = job_status.steps(study)
     busy = any(step.finished < step.total for step in steps)
     pace = _pace(study) if busy else {}
     methods = list(study.methods.all())
@@ -36,8 +37,8 @@ def generation(request: Request, study: Study) -> HttpResponse:
         "steps": [(step, _time_left(step, pace.get(step.label))) for step in steps],
         "busy": busy,
         "refresh_s": 2 if busy else 0,
-        "delay": status.delay(study) if busy else "",
-        "failures": status.failures(study)[:MOST_FAILURES],
+        "delay": job_status.delay(study) if busy else "",
+        "failures": job_status.failures(study)[:MOST_FAILURES],
         "cancelled": study.jobs.filter(kind__in=MODEL_WORK, state=Job.State.CANCELLED).exists(),
         "workers": Worker.objects.alive().filter(chores=False),
         "generates": study.rules.safety_check or any(method.kind != Method.IMPORT for method in methods),
@@ -56,10 +57,10 @@ def _outlook(study: Study, methods: list[Method]) -> dict[str, Any]:
         return {"complete": True}
     if study.pool.prompts.count() * len(methods) > MOST_TO_ESTIMATE:
         return {}
-    from study.actions import planning  # It brings NumPy, which serving raters does without.
+    from study.actions import queueing  # It brings NumPy, which serving raters does without.
 
     try:
-        estimate = planning.estimate(study)
+        estimate = queueing.estimate(study)
     except UserError as error:
         return {"obstacle": str(error)}
     return {"estimate": estimate, "to_draw": sum(estimate.images.values())}
@@ -73,7 +74,7 @@ def _steer(request: Request, study: Study) -> HttpResponse:
             supervisor.require_worker()
             if scorer := request.POST.get("scorer", ""):
                 recipes.require_scorer(scorer)
-            return redirect(tasks.start(request.user, "plan", study, scorer=scorer))
+            return redirect(job_requests.start(request.user, "plan", study, scorer=scorer))
     return go("generation", study.slug)
 
 
@@ -85,7 +86,7 @@ def _pace(study: Study) -> dict[str, float]:
     return {KINDS[kind].label: weight / max((now - began).total_seconds(), 1) for kind, weight, began in rows}
 
 
-def _time_left(step: status.Step, pace: float | None) -> str:
+def _time_left(step: job_status.Step, pace: float | None) -> str:
     if not pace or step.finished == step.total:
         return ""
     minutes = round((step.total - step.finished) / pace / 60)

@@ -5,12 +5,12 @@ from itertools import permutations
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from study import availability
-from study.actions import freezing, methods, tasks
-from study.console import reach
+from study.actions import freezing, job_requests, methods
+from study.console import untrusted_settings
 from study.console.forms.methods import CopyMethodForm, MethodForm, ZipsForm, kinds
 from study.console.pages import Request, attempt, done, go, paged, posted, refresh_deck, row_id, show, study_page
 from study.models import Method, Role, Study
+from study.queries import availability
 
 
 @study_page()
@@ -27,7 +27,7 @@ def upload(request: Request, study: Study) -> HttpResponse:
     if form.is_valid():
         zips = {str(number): file for number, file in enumerate(form.cleaned_data["zips"])}
         return redirect(
-            tasks.start(request.user, "match-images", study, zips, wanted=request.GET.get("method", "")[:60])
+            job_requests.start(request.user, "match-images", study, zips, wanted=request.GET.get("method", "")[:60])
         )
     return show(request, "upload", "Upload images", tab="methods", form=form, example=study.pool.prompts.first())
 
@@ -45,7 +45,7 @@ def new(request: Request, study: Study, kind: str) -> HttpResponse:
     if form.is_valid() and form.values is not None:
         name = form.cleaned_data["name"]
         with attempt(form):
-            reach.check_settings(f"“{name}”", form.values, start)
+            untrusted_settings.check_settings(f"“{name}”", form.values, start)
             with methods.comparing_all(study):
                 methods.save_method(study, name, kind, form.values)
             done(request, f"Added the method “{name}”", study)
@@ -61,7 +61,7 @@ def detail(request: Request, study: Study, pk: int) -> HttpResponse:
     form = MethodForm(study, method.kind, posted(request)[0], method.settings, method.name)
     if form.is_valid() and form.values is not None:
         with attempt(form):
-            reach.check_settings(f"“{method}”", form.values, method.settings)
+            untrusted_settings.check_settings(f"“{method}”", form.values, method.settings)
             methods.save_method(study, method.name, method.kind, form.values)
             done(request, f"Changed the method “{method}”", study)
             return go("methods", study.slug)
@@ -84,7 +84,7 @@ def copy(request: Request, study: Study, pk: int) -> HttpResponse:
     form = CopyMethodForm(request.user, method, *posted(request))
     if form.is_valid():
         target, name = form.cleaned_data["study"], form.cleaned_data["name"]
-        return redirect(tasks.start(request.user, "copy-method", target, method=method.pk, name=name))
+        return redirect(job_requests.start(request.user, "copy-method", target, method=method.pk, name=name))
     text = "Images that were generated or imported for the same prompts are reused."
     return show(request, "form", f"Copy “{method}”", tab="methods", form=form, text=text, button="Copy")
 
@@ -93,7 +93,7 @@ def copy(request: Request, study: Study, pk: int) -> HttpResponse:
 def remove(request: Request, study: Study, pk: int) -> HttpResponse:
     method = get_object_or_404(study.methods, pk=pk)
     if request.method == "POST":
-        return redirect(tasks.start(request.user, "remove-method", study, method=method.pk))
+        return redirect(job_requests.start(request.user, "remove-method", study, method=method.pk))
     text = "Its images and comparisons leave the study with it. A method with votes cannot be removed."
     return show(request, "form", f"Remove “{method}”", tab="methods", text=text, button="Remove", danger=True)
 

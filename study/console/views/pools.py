@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from study.actions import pools, tasks
+from study.actions import job_requests, pools
 from study.console import access
 from study.console.forms import pools as forms
 from study.console.pages import Request, attempt, done, go, page, paged, pool_page, posted, refresh_deck, show
@@ -42,11 +42,13 @@ def index(request: Request) -> HttpResponse:
 def new(request: Request) -> HttpResponse:
     access.require_researcher(request.user)
     if "fetch" in request.POST:
-        return redirect(tasks.start(request.user, "fetch-pool"))
+        return redirect(job_requests.start(request.user, "fetch-pool"))
     form = forms.NewPoolForm(*posted(request))
     if form.is_valid():
         name = form.cleaned_data["name"]
-        return redirect(tasks.start(request.user, "read-prompts", None, form.uploads(), name=name, **form.options()))
+        return redirect(
+            job_requests.start(request.user, "read-prompts", None, form.uploads(), name=name, **form.options())
+        )
     return show(request, "form", "New pool", form=form, button="Read the file")
 
 
@@ -57,7 +59,9 @@ def merge(request: Request) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         kind, ids = "find-duplicates" if given["similar"] else "merge-pools", [pool.pk for pool in given["pools"]]
-        return redirect(tasks.start(request.user, kind, pools=ids, name=given["name"], threshold=given["threshold"]))
+        return redirect(
+            job_requests.start(request.user, kind, pools=ids, name=given["name"], threshold=given["threshold"])
+        )
     text = "This makes a new pool, and leaves the others as they are."
     return show(request, "form", "Merge pools", form=form, text=text, button="Merge")
 
@@ -66,11 +70,11 @@ def merge(request: Request) -> HttpResponse:
 def detail(request: Request, pool: Pool) -> HttpResponse:
     if "copy" in request.POST:
         access.require_researcher(request.user)
-        return redirect(tasks.start(request.user, "copy-pool", pools=[pool.pk]))
+        return redirect(job_requests.start(request.user, "copy-pool", pools=[pool.pk]))
     if request.method == "POST":
         if (what := request.POST.get("export")) not in FILE_TYPES:
             raise Http404
-        return redirect(tasks.start(request.user, "export-pool", pools=[pool.pk], what=what))
+        return redirect(job_requests.start(request.user, "export-pool", pools=[pool.pk], what=what))
     found = search(request, pool)
     context = {
         "page": paged(request, found.pop("prompts"), 50),
@@ -87,7 +91,7 @@ def add(request: Request, pool: Pool) -> HttpResponse:
     form = forms.AddPromptsForm(*posted(request))
     if form.is_valid():
         options = form.options() | {"pools": [pool.pk], "replace": form.cleaned_data["replace"]}
-        return redirect(tasks.start(request.user, "read-prompts", None, form.uploads(), **options))
+        return redirect(job_requests.start(request.user, "read-prompts", None, form.uploads(), **options))
     return show(request, "form", "Import into this pool", pool=pool, form=form, button="Read the file")
 
 
@@ -96,7 +100,7 @@ def sample(request: Request, pool: Pool) -> HttpResponse:
     access.require_researcher(request.user)
     form = forms.SampleForm(*posted(request), initial={"name": f"{pool.name[:90]}-sample"})
     if form.is_valid():
-        return redirect(tasks.start(request.user, "sample-pool", pools=[pool.pk], **form.cleaned_data))
+        return redirect(job_requests.start(request.user, "sample-pool", pools=[pool.pk], **form.cleaned_data))
     text = (
         f"This makes a new pool from a random part of these {pool.prompts.count():,} prompts, stratified by category."
     )
@@ -116,7 +120,7 @@ def credit(request: Request, pool: Pool) -> HttpResponse:
 @pool_page(editing=True)
 def delete(request: Request, pool: Pool) -> HttpResponse:
     if request.method == "POST":
-        return redirect(tasks.start(request.user, "delete-pool", doomed=pool.pk))
+        return redirect(job_requests.start(request.user, "delete-pool", doomed=pool.pk))
     text = "This deletes its prompts for good. A pool that a study uses cannot be deleted."
     return show(request, "form", "Delete this pool", pool=pool, text=text, button="Delete", danger=True)
 

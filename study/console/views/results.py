@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from study.actions import snapshots
+from study.actions import cached_results
 from study.console import access
 from study.console.pages import Request, show, study_page
 from study.models import Study
@@ -14,7 +14,7 @@ from study.models import Study
 
 def stored(request: HttpRequest, study: Study, part: str, *, wait: bool = True) -> dict[str, Any]:
     """A part of the study's snapshot as `found`, with what console/parts/age.html says about it."""
-    snapshot, current = snapshots.latest(study, part, wait=wait)
+    snapshot, current = cached_results.latest(study, part, wait=wait)
     found = getattr(snapshot, part, None)
     pause = 1 if snapshot is None else 5 if study.state == Study.State.OPEN or not current else 0
     return {"snapshot": snapshot, "current": current, "found": found, "refresh_s": pause}

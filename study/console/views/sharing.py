@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from study.actions import accounts, changes, sharing
+from study.actions import accounts, history, sharing
 from study.console import access
 from study.console.forms.accounts import ShareForm
 from study.console.pages import Request, address, attempt, chosen_id, done, go, paged, posted, show, study_page
@@ -23,7 +23,7 @@ def members(request: Request, study: Study) -> HttpResponse:
             if name:
                 return _set_role(request, study, _colleague(name), role)
             link = address(request, reverse("console:join", args=[accounts.invite(request.user, study, role)]))
-            changes.record(request.user, f"Made an invitation for a new {role.label.lower()}", study)
+            history.record(request.user, f"Made an invitation for a new {role.label.lower()}", study)
     context = {
         "members": study.members.select_related("user").order_by("-role", "user__username"),
         "unowned": not study.members.filter(role=Role.OWNER).exists(),

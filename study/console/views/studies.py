@@ -7,14 +7,15 @@ import segno
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 
-from study.actions import raters, sharing, states, studies, tasks
-from study.console import access, readiness
+from study.actions import job_requests, raters, sharing, states, studies
+from study.console import access
 from study.console.forms.studies import NewStudyForm, StudyFileForm
 from study.console.pages import Request, address, attempt, done, go, page, paged, posted, show, study_page
-from study.console.views.tasks import unattended
+from study.console.views.job_requests import unattended
 from study.models import Role, Study, Task
-from study.web.access import remember
-from study.web.server import LOOPBACK
+from study.queries import readiness
+from study.rater.access import remember
+from study.server.serving import LOOPBACK
 
 
 @page
@@ -32,7 +33,7 @@ def new(request: Request) -> HttpResponse:
         if form.cleaned_data["file"]:
             draft = {"slug": slug, "rules": rules.model_dump(mode="json")}
             return redirect(
-                tasks.start(request.user, "read-prompts", None, form.uploads(), draft=draft, **form.options())
+                job_requests.start(request.user, "read-prompts", None, form.uploads(), draft=draft, **form.options())
             )
         with attempt(form):
             study = studies.create_study(slug, form.cleaned_data["pool"], rules)
@@ -47,7 +48,7 @@ def new_from_file(request: Request) -> HttpResponse:
     access.require_researcher(request.user)
     form = StudyFileForm(request.user, None, *posted(request))
     if form.is_valid():
-        return redirect(tasks.start(request.user, "define-study", text=form.text, pools=[form.pool.pk]))
+        return redirect(job_requests.start(request.user, "define-study", text=form.text, pools=[form.pool.pk]))
     return show(request, "form", "New study from a file", form=form, button="Create the study")
 
 
@@ -69,7 +70,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
 def change_state(request: Request, study: Study) -> HttpResponse:
     wanted = request.POST.get("to")
     if wanted == "open":
-        return redirect(tasks.start(request.user, "open-study", study))
+        return redirect(job_requests.start(request.user, "open-study", study))
     with attempt(request):
         if wanted == "pause":
             states.pause_study(study)
@@ -86,9 +87,9 @@ def preview(request: Request, study: Study) -> HttpResponse:
     if request.method != "POST":
         return go("study", study.slug)
     if not study.deck_size or (study.state == Study.State.DRAFT and "built" not in request.POST):
-        return redirect(tasks.start(request.user, "preview-study", study))
+        return redirect(job_requests.start(request.user, "preview-study", study))
     for finished in Task.objects.filter(user=request.user, job__study=study, job__kind="preview-study"):
-        tasks.discard(finished)  # Or the back button would lead to its page, and so straight into a new preview.
+        job_requests.discard(finished)  # Or the back button would lead to its page, and so straight into a new preview.
     response = redirect(study)
     remember(request, response, raters.start_preview(study))
     return response

@@ -16,10 +16,10 @@ from PIL import Image as Pillow
 from benchmarks.console import pages
 from benchmarks.seed import seed
 from generation.contract import Scored
-from study import results
-from study.actions import candidates, methods, raters, scores, sharing, snapshots, states
+from study.actions import cached_results, candidates, methods, raters, scores, sharing, states
 from study.models import Image, Role, Snapshot
-from study.work.upkeep import take_snapshot
+from study.queries import results
+from study.workers.background import take_snapshot
 from tests.support.console import upload, zipped
 from tests.support.studies import identify, picture
 
@@ -63,7 +63,7 @@ def test_the_rate_counts_identical_pairs_and_missing_images_show(own_study, ada,
 
 
 def test_a_large_study_shows_stored_numbers_with_their_age(study, ada, visitor, monkeypatch):
-    monkeypatch.setattr(snapshots, "SMALL", 0)
+    monkeypatch.setattr(cached_results, "SMALL", 0)
     ada.get(RESULTS)
     visitor().join().finish()
     assert figures(ada.get(RESULTS))[0] == "18"
@@ -75,7 +75,7 @@ def test_a_large_study_shows_stored_numbers_with_their_age(study, ada, visitor, 
 @pytest.mark.parametrize("change", [lambda rater: raters.exclude(rater, "x"), raters.withdraw])
 @pytest.mark.parametrize("small", [0, 1000])
 def test_numbers_from_before_an_exclusion_or_withdrawal_never_show(study, ada, monkeypatch, change, small):
-    monkeypatch.setattr(snapshots, "SMALL", small)
+    monkeypatch.setattr(cached_results, "SMALL", small)
     states.close_study(study)
     sharing.publish(study)
     ada.get(RESULTS)
@@ -226,7 +226,7 @@ def test_folders_come_as_zips(study, ada, button, inside):
 
 
 def test_the_number_of_queries_does_not_grow(ada, monkeypatch):
-    monkeypatch.setattr(snapshots, "SMALL", 0)
+    monkeypatch.setattr(cached_results, "SMALL", 0)
 
     def queries(slug, *sizes):
         study = seed(*sizes, slug=slug, votes_per_rater=4, image_side=16)

@@ -6,11 +6,11 @@ import pytest
 import tomlkit
 from django.core.files.storage import default_storage
 from django.utils import timezone
+from tests.study.media.test_s3 import use_bucket
 
-from study import recipes, studyfile
-from study.actions import applying, sharing, tasks
+from study.actions import applying, job_requests, sharing
+from study.config import recipes, studyfile
 from study.models import Job, Method, Output, Study, Task
-from tests.study.test_s3 import use_bucket
 from tests.support.console import run_jobs, upload, zipped
 from tests.support.drawing import PLAIN, write_drawn_study
 
@@ -66,10 +66,10 @@ def test_uploads_are_removed_when_dismissed_or_a_day_old(ada, own_study):
         ada.post("studies/trial/methods/upload/", zips=upload("../../a.zip", zipped("gamma", [1])))
     old, dismissed = (task.files[0] for task in Task.objects.order_by("id"))
     assert "waits for you" in ada.press("Cancel").text
-    tasks.sweep()
+    job_requests.sweep()
     assert [default_storage.exists(name) for name in (old, dismissed)] == [True, False]
-    Job.objects.update(finished_at=timezone.now() - tasks.LIFE - timedelta(seconds=1))
-    tasks.sweep()
+    Job.objects.update(finished_at=timezone.now() - job_requests.LIFE - timedelta(seconds=1))
+    job_requests.sweep()
     assert not default_storage.exists(old.rsplit("/", 2)[0])
     assert not Job.objects.exists()
 
@@ -78,7 +78,7 @@ def test_uploads_and_downloads_pass_through_a_bucket(ada, s3, settings):
     use_bucket(settings, s3.bucket, s3.url)
     ada.post("pools/new/", name="mine", file=upload("p.txt", "a cat\na dog\n")).press("Import the prompts")
     assert ada.press("txt").follow("Download").content == b"a cat\na dog\n"
-    tasks.discard(Task.objects.get())
+    job_requests.discard(Task.objects.get())
     assert default_storage.listdir("tasks") == ([], [])
 
 

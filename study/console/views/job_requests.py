@@ -1,0 +1,166 @@
+"""Waiting for a task, looking over what it found, and fetching what it made."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
+from django.db.models import QuerySet
+from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+
+from study.actions import cached_results, history, job_requests
+from study.config.job_kinds import KINDS
+from study.console import access
+from study.console.forms.methods import ZipNamesForm
+from study.console.pages import Request, go, page, posted, row_id, show, study_page
+from study.models import Job, Prompt, Role, Study, Task, Worker
+from study.publish import exports
+
+MOST_TWINS = 1000
+DOWNLOADS = ("export-study", "export-pool")
+
+
+def unattended(user: User, study: Study | None) -> QuerySet[Task]:
+    """The user's tasks that are running, have failed or wait for an answer. Finished ones need no attention."""
+    mine = Task.objects.filter(user=user, job__isnull=False, job__study=study).select_related("job")
+    waiting = ("read-prompts", "match-images", "find-duplicates")
+    return (mine.exclude(job__state=Job.State.DONE) | mine.filter(job__kind__in=waiting)).order_by("-id")[:10]
+
+
+@page
+def task(request: Request, key: str) -> HttpResponse:
+    going_on = request.method == "POST" and "discard" not in request.POST
+    found, job = access.task(request.user, key, to_continue=going_on)
+    if job.study:
+        request.study, request.role = access.study(request.user, job.study.slug, Role.VIEWER)
+    if "discard" in request.POST:
+        job_requests.discard(found)
+        return go("study", job.study.slug) if job.study else go("index")
+    if job.state == Job.State.DONE:
+        return OUTCOMES.get(job.kind, _move_on)(request, found, job)
+    if going_on and job.state == Job.State.FAILED:
+        _require_right_to_go_on(request, job)
+        job_requests.proceed(found, job.kind)
+        return redirect(found)
+    alone = not Worker.objects.alive().filter(chores=job.chore).exists()
+    return _show(request, "job", found, KINDS[job.kind].label, busy=job.state in Job.UNFINISHED, alone=alone)
+
+
+def _require_right_to_go_on(request: Request, job: Job) -> None:
+    if job.kind in ("read-prompts", "store-prompts"):
+        for pool in access.pools(request.user).filter(id__in=job.arguments.get("pools", [])):
+            access.require_pool_editor(request.user, pool)
+    elif "doomed" in job.arguments:  # The right to delete may have gone since it was asked for.
+        raise Http404
+
+
+def _show(request: Request, template: str, task: Task, title: str, **context: Any) -> HttpResponse:
+    assert task.job
+    return show(request, template, title, task=task, job=task.job, found=task.job.result, **context)
+
+
+def _move_on(request: Request, task: Task, job: Job) -> HttpResponse:
+    """The task's work is saved, so it is no longer needed. A poll is told to reload, and so does not use it up."""
+    result = job.result or {}
+    if "HX-Request" in request.headers:
+        return HttpResponse()
+    if "message" in result:
+        messages.success(request, result["message"])
+    job_requests.discard(task)
+    if "study" in result:
+        return go({"plan": "generation", "remove-method": "methods"}.get(job.kind, "study"), result["study"])
+    if "pool" in result:
+        return go("pool", result["pool"])
+    return go("pools" if job.kind == "delete-pool" else "index")
+
+
+def _prompts_read(request: Request, task: Task, job: Job) -> HttpResponse:
+    assert job.result
+    if request.method != "POST":
+        return _show(request, "read_prompts", task, "Check the prompts")
+    _require_right_to_go_on(request, job)
+    if "columns" not in job.result:
+        job_requests.proceed(task, "store-prompts")
+    elif request.POST.get("column") in job.result["columns"]:
+        job_requests.proceed(task, "read-prompts", column=request.POST["column"])
+    return redirect(task)
+
+
+def _images_matched(request: Request, task: Task, job: Job) -> HttpResponse:
+    assert job.result
+    form = ZipNamesForm(request.study, job.result["zips"], job.arguments["wanted"], posted(request)[0])
+    if form.is_valid():
+        job_requests.proceed(task, "store-images", names=list(form.cleaned_data.items()))
+        return redirect(task)
+    zips = [(found, form[found["role"]] if found["role"] in form.fields else None) for found in job.result["zips"]]
+    return _show(request, "matched", task, "Check the images", tab="methods", form=form, zips=zips)
+
+
+def _duplicates_found(request: Request, task: Task, job: Job) -> HttpResponse:
+    assert job.result
+    if request.method == "POST":
+        job_requests.proceed(task, "merge-pools", without=[row_id(pk) for pk in request.POST.getlist("without")])
+        return redirect(task)
+    twins = job.result["twins"][:MOST_TWINS]
+    prompts = Prompt.objects.select_related("pool").filter(id__in=[pk for twin in twins for pk in twin[:2]])
+    by_id = {prompt.pk: prompt for prompt in prompts}
+    rows = [(by_id[a], by_id[b], similarity) for a, b, similarity in twins if a in by_id and b in by_id]
+    return _show(request, "duplicates", task, "Near-duplicates", rows=rows, more=len(job.result["twins"]) - len(twins))
+
+
+def _made(request: Request, task: Task, job: Job) -> HttpResponse:
+    return _show(request, "download", task, "Download", tab="downloads", outdated=_is_outdated(job))
+
+
+OUTCOMES: dict[str, Callable[[Request, Task, Job], HttpResponse]] = {
+    "read-prompts": _prompts_read,
+    "match-images": _images_matched,
+    "find-duplicates": _duplicates_found,
+    "preview-study": lambda request, task, job: _show(request, "preview", task, "Preview"),
+    "explain": lambda request, task, job: _show(request, "explained", task, "How methods parse it", tab="gallery"),
+    **dict.fromkeys(DOWNLOADS, _made),
+}
+
+
+def _is_outdated(job: Job) -> bool:
+    """A vote that was withdrawn must not leave in a file that was made earlier."""
+    return bool(job.study and job.result and job.result["basis"] != cached_results.basis(job.study))
+
+
+@page
+def file(request: Request, key: str) -> HttpResponseBase:
+    found, job = access.task(request.user, key)
+    if job.kind not in DOWNLOADS or job.state != Job.State.DONE or not job.result:
+        raise Http404
+    if _is_outdated(job):
+        return redirect(found)
+    try:
+        response = FileResponse(
+            default_storage.open(job.result["file"]), as_attachment=True, filename=job.result["name"]
+        )
+    except FileNotFoundError:
+        raise Http404 from None
+    response.block_size = 2**20
+    return response
+
+
+@study_page(change=Role.VIEWER)
+def downloads(request: Request, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        what = request.POST.get("what", "")
+        if what not in ("report", "payments", *exports.FORMATS):
+            raise Http404
+        access.study(request.user, study.slug, access.role_to_download(what))
+        history.record(request.user, f"Exported: {what}", study)
+        for earlier in _made_for(request.user, study).filter(job__arguments__what=what):
+            job_requests.discard(earlier)  # One of each kind at a time, so that repeated clicks cannot fill the disk.
+        return redirect(job_requests.start(request.user, "export-study", study, what=what))
+    formats = {name: format.summary.replace("`", "") for name, format in exports.FORMATS.items()}
+    made = _made_for(request.user, study).filter(job__state=Job.State.DONE).select_related("job").order_by("-id")
+    return show(request, "downloads", "Downloads", tab="downloads", formats=formats, made=made)
+
+
+def _made_for(user: User, study: Study) -> QuerySet[Task]:
+    return Task.objects.filter(user=user, job__study=study, job__kind="export-study")

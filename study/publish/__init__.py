@@ -1,0 +1,1 @@
+"""What leaves an installation: reports, datasets and backups."""

@@ -1,0 +1,176 @@
+"""The dataset card: what a reader needs to judge, cite and reuse a study's data."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from analysis.exhibits import tables
+from analysis.exhibits.markup import escape_markdown, to_markdown
+from analysis.summary import Summary
+from analysis.wording import counted, decimal
+from study.config.rules import Rules
+from study.models import Method
+from study.publish.exports.contents import Contents, public, shareable_outputs
+from study.publish.exports.schema import TABLES
+from study.queries import availability, results
+from study.queries.caveats import caveats
+
+_SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """`methods` pairs each method's name with its provenance. `days` are those of the first and the last vote."""
+
+    contents: Contents
+    summary: Summary
+    missing: dict[str, dict[str, int]]
+    caveats: list[str]
+    methods: list[tuple[str, dict[str, Any]]]
+    days: tuple[str, str]
+
+    @property
+    def headline(self) -> str:
+        votes = self.contents.votes
+        who = "simulated rater" if self.contents.study.rules.simulated else "rater"
+        return (
+            f"{counted(votes.height, 'blind side-by-side vote')} by {counted(votes['rater'].n_unique(), who)} on "
+            f"{counted(len(self.methods), 'text-to-image method')} and {counted(votes['prompt'].n_unique(), 'prompt')}."
+        )
+
+
+def facts_of(contents: Contents) -> Facts:
+    """Call this within the snapshot that `contents` came from."""
+    times = contents.votes["answered_at"]
+    first, last = (f"{datetime.fromtimestamp(times[at] / 1000, UTC):%Y-%m-%d}" for at in (0, -1))
+    methods = [(method.name, _provenance(method)) for method in contents.study.methods.all()]
+    summary = results.summary(contents.study, contents.votes)
+    return Facts(
+        contents, summary, availability.missing(contents.study), caveats(contents.study), methods, (first, last)
+    )
+
+
+def _provenance(method: Method) -> dict[str, Any]:
+    about = {"kind": method.kind} | method.settings | ({"revision": method.revision} if method.revision else {})
+    outputs = shareable_outputs(method.study).filter(method=method).order_by("prompt__position")
+    if first := outputs.select_related("candidate").first():
+        about |= {"versions": first.candidate.provenance.get("versions")}
+        about |= {"scorer": first.selection["scorer"]} if first.selection else {}
+    return public({key: value for key, value in about.items() if value not in (None, "")})
+
+
+def card(facts: Facts) -> str:
+    rules = facts.contents.study.rules
+    blocks = [
+        _front_matter(facts),
+        f"# {escape_markdown(rules.title)}",
+        f"{facts.headline} Collected with Diptych from {facts.days[0]} to {facts.days[1]}.",
+        *(f"**{caveat}**" for caveat in facts.caveats),
+        "## Results",
+        *_results(facts.summary),
+        "## Protocol",
+        *_protocol(rules, facts),
+        "## Methods",
+        *(block for name, about in facts.methods for block in _method(name, about, facts.missing[name])),
+        "## Sources and licences",
+        *_sources(facts.contents),
+        "## Tables",
+        *_tables(facts.contents),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _front_matter(facts: Facts) -> str:
+    study = facts.contents.study
+    lines = [
+        f"pretty_name: {json.dumps(study.slug)}",
+        "task_categories: [text-to-image]",
+        f"tags: [diptych, {'synthetic' if study.rules.simulated else 'human-feedback'}]",
+        f"size_categories: [{_SIZES[max(0, len(str(facts.contents.votes.height)) - 3)]}]",
+        "configs:",
+    ]
+    for table in TABLES:
+        lines += [f"- config_name: {table}", "  data_files:", "  - split: train", f"    path: {table}/train-*"]
+        lines += ["  default: true"] * (table == "votes")
+    return "\n".join(["---", *lines, "---"])
+
+
+def _results(summary: Summary) -> list[str]:
+    shown = [table for table in (tables.comparisons(summary), tables.ranking(summary)) if table.data.height]
+    return [
+        f"These rest on {counted(summary.votes, 'vote')} by {counted(summary.raters or 0, 'rater')}.",
+        *(to_markdown(table).strip() for table in shown),
+        *(escape_markdown(note) for note in summary.notes if not any(note in table.caption for table in shown)),
+    ]
+
+
+def _protocol(rules: Rules, facts: Facts) -> list[str]:
+    options = (
+        ["left", "right"] + ["equally good"] * rules.voting.allow_ties + ["both bad"] * rules.voting.allow_both_bad
+    )
+    excluded, checks = facts.contents.votes.filter("excluded"), rules.checks
+    median = facts.contents.votes.select(pl.col("response_ms").filter(~pl.col("excluded")).median() / 1000).item()
+    rows = {
+        "Question": escape_markdown(rules.question),
+        "Options": ", ".join(options),
+        "Instructions": escape_markdown(rules.instructions),
+        "Consent text": escape_markdown(rules.consent),
+        "Recruitment and pay": escape_markdown(rules.recruitment) or "Not stated",
+        "Pairs per rater": f"At most {rules.quota:,}",
+        "Median time per vote": "Not recorded" if median is None else f"{decimal(median, 1)} s",
+        "Attention checks": f"{checks.count} per rater; missing {checks.exclude_after} excludes" if checks else "None",
+        "Excluded": f"{counted(excluded['rater'].n_unique(), 'rater')} with {counted(excluded.height, 'vote')}",
+        "State at export": facts.contents.study.state.capitalize(),
+    }
+    return [
+        "Raters saw a prompt and two images of the same size and format, with nothing to tell the methods apart. "
+        "Sides were drawn afresh for each trial, and nobody saw a pair twice.",
+        _table(["Item", "Value"], rows.items()),
+        "Excluded votes are kept and marked. Attention checks, previews and withdrawn votes are not here.",
+    ]
+
+
+def _method(name: str, about: dict[str, Any], missing: dict[str, int]) -> list[str]:
+    rows = [
+        (
+            escape_markdown(key),
+            escape_markdown(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)),
+        )
+        for key, value in about.items()
+    ]
+    rows += [(f"images {reason}", f"{number:,}") for reason, number in sorted(missing.items())]
+    return [f"### {escape_markdown(name)}", _table(["Setting", "Value"], rows)]
+
+
+def _sources(contents: Contents) -> list[str]:
+    pool = contents.study.pool
+    rows = {
+        "Prompts": f"{contents.prompts.height:,}",
+        "Source of the prompts": escape_markdown(pool.credit) or "Not stated",
+        "Licence of the prompts": escape_markdown(pool.licence) or "Not stated",
+    }
+    return [
+        _table(["Item", "Value"], rows.items()),
+        "The images are subject to the terms of the models that made them.",
+    ]
+
+
+def _tables(contents: Contents) -> list[str]:
+    blocks = [
+        "```python\nfrom datasets import load_dataset\n\n"
+        'votes = load_dataset("PATH_OR_HUB_ID", "votes", split="train")\n'
+        'images = load_dataset("PATH_OR_HUB_ID", "images", split="train")\n```',
+        " ".join([f"There are {counted(contents.images.height, 'image')}, each stored once.", *contents.notes]),
+    ]
+    for table, columns in TABLES.items():
+        rows = ((f"`{column}`", description) for column, (_, description) in columns.items())
+        blocks += [f"### `{table}`", _table(["Column", "Meaning"], rows)]
+    return blocks

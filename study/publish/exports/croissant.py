@@ -1,0 +1,69 @@
+"""A Hub dataset's description in Croissant 1.0, the metadata that dataset tracks and search engines ask for."""
+
+from typing import Any
+
+from study.publish.exports.card import Facts
+from study.publish.exports.schema import IMAGE, TABLES, Kind
+
+_TERMS = (
+    *("citeAs", "column", "equivalentProperty", "extract", "field", "fileObject", "fileProperty", "fileSet", "format"),
+    *("includes", "isLiveDataset", "jsonPath", "key", "md5", "parentField", "path", "recordSet", "references", "regex"),
+    *("repeated", "replace", "samplingRate", "separator", "source", "subField", "transform"),
+)
+_CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    "data": {"@id": "cr:data", "@type": "@json"},
+    "examples": {"@id": "cr:examples", "@type": "@json"},
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+} | {term: f"cr:{term}" for term in _TERMS}
+
+
+def croissant(facts: Facts) -> dict[str, Any]:
+    study = facts.contents.study
+    return {
+        "@context": _CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.0",
+        "name": study.slug,
+        "description": f"{facts.headline} The question was: {study.rules.question}",
+        "datePublished": facts.days[1],
+        "version": "1.0.0",
+        "keywords": ["text-to-image", "pairwise preferences"],
+        "distribution": [
+            {
+                "@type": "cr:FileSet",
+                "@id": f"{table}-files",
+                "name": f"{table}-files",
+                "encodingFormat": "application/x-parquet",
+                "includes": f"{table}/*.parquet",
+            }
+            for table in TABLES
+        ],
+        "recordSet": [
+            {
+                "@type": "cr:RecordSet",
+                "@id": table,
+                "name": table,
+                "field": [_field(table, column, *about) for column, about in columns.items()],
+            }
+            for table, columns in TABLES.items()
+        ],
+    }
+
+
+def _field(table: str, column: str, kind: Kind, description: str) -> dict[str, Any]:
+    source = {"fileSet": {"@id": f"{table}-files"}, "extract": {"column": column}}
+    return {
+        "@type": "cr:Field",
+        "@id": f"{table}/{column}",
+        "name": column,
+        "description": description,
+        "dataType": kind.croissant,
+        "source": source | ({"transform": {"jsonPath": "bytes"}} if kind is IMAGE else {}),
+    }

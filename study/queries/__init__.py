@@ -1,0 +1,1 @@
+"""What is read from the database. Nothing here writes to it."""

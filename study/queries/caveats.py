@@ -1,0 +1,22 @@
+"""What a reader must know before trusting any of a study's numbers."""
+
+from analysis.wording import SIMULATED
+from generation import shapes
+from study.models import Study
+from study.queries import canvas
+
+DEMONSTRATION = "Demonstration model."
+EXPLAINED = {
+    SIMULATED: "The votes are simulated: they come from scripts, not from people.",
+    DEMONSTRATION: "The images come from Diptych's small demonstration model, and say nothing about real ones.",
+}
+
+
+def stamps(study: Study) -> list[str]:
+    """The short forms, which figures and captions carry."""
+    demonstration = any(method.settings.get("model") == shapes.NAME for method in study.methods.all())
+    return [SIMULATED] * study.rules.simulated + [DEMONSTRATION] * demonstration
+
+
+def caveats(study: Study) -> list[str]:
+    return [EXPLAINED[stamp] for stamp in stamps(study)] + canvas.telltale(study)

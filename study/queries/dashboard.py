@@ -1,0 +1,116 @@
+"""Working out what the console shows of a study's votes, for whoever has asked."""
+
+import logging
+from typing import Any
+
+import polars as pl
+from django.db import InterfaceError, OperationalError
+from django.db.models import Count
+from django.utils import timezone
+
+from analysis.raters import describe_raters
+from study.actions import cached_results
+from study.common import database
+from study.config.recipes import FID, scorer_kinds
+from study.models import Metric, Pair, Score, Study
+from study.queries import raters, results, scoring
+from study.queries.caveats import caveats
+
+MOST_CATEGORIES = 50
+MOST_DISPUTES = 240
+MOST_BARS = 60
+MINUTE_MS = 60_000
+BAR_WIDTHS = {"minute": 1, "10 minutes": 10, "hour": 60, "6 hours": 360, "day": 1440, "week": 10_080, "30 days": 43_200}
+
+log = logging.getLogger(__name__)
+
+
+def answer(study_id: int, asked: int) -> None:
+    began = timezone.now()
+    with database.snapshot():
+        study = Study.objects.get(pk=study_id)
+        marks = {
+            "basis": cached_results.basis(study),
+            "extent": cached_results.extent(study, cached_results.is_small(study)),
+        }
+        try:
+            parts = _parts(study) | {"error": ""}
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception as error:
+            # Left unanswered, the request would be tried again without end.
+            log.exception("The results of “%s” could not be worked out.", study)
+            parts = dict.fromkeys(["results", "raters", "disputes"]) | {"error": f"{type(error).__name__}: {error}"}
+    cached_results.store(study, asked, began, **marks, **parts)
+
+
+def _parts(study: Study) -> dict[str, Any]:
+    votes = results.votes_frame(study)
+    found = results.results(study, votes)
+    found["caveats"] = caveats(study)
+    splits = _splits(votes.filter(~pl.col("excluded")))
+    for comparison, coverage in zip(found["comparisons"], _coverage(study, splits), strict=True):
+        comparison["coverage"] = coverage
+        comparison["categories"] = comparison["categories"] if len(comparison["categories"]) <= MOST_CATEGORIES else []
+    found |= {"timeline": _timeline(votes.filter(~pl.col("excluded"))["answered_at"]), "scores": _scores(study)}
+    return {"results": found, "raters": _raters(study, votes), "disputes": _disputes(splits)}
+
+
+def _splits(votes: pl.DataFrame) -> pl.DataFrame:
+    """How the votes on each pair fell. `a` is the method that the study lists first."""
+    straight = pl.col("left") < pl.col("right")
+    sides = votes.lazy().select(
+        "prompt_id",
+        a=pl.when(straight).then("left").otherwise("right"),
+        b=pl.when(straight).then("right").otherwise("left"),
+        image_a=pl.when(straight).then("left_image").otherwise("right_image"),
+        image_b=pl.when(straight).then("right_image").otherwise("left_image"),
+        for_a=pl.when(straight).then(pl.col("choice") == "left").otherwise(pl.col("choice") == "right"),
+        for_b=pl.when(straight).then(pl.col("choice") == "right").otherwise(pl.col("choice") == "left"),
+    )
+    by_pair = sides.group_by("prompt_id", "a", "b", "image_a", "image_b")
+    return by_pair.agg(pl.sum("for_a", "for_b"), votes=pl.len()).collect()
+
+
+def _coverage(study: Study, splits: pl.DataFrame) -> list[dict[str, int]]:
+    voted = {frozenset((a, b)): count for a, b, count in splits.group_by("a", "b").len().iter_rows()}
+    live = dict(study.pairs.filter(status=Pair.Status.LIVE).values_list("comparison").annotate(Count("id")))
+    coverage = []
+    for pk, *names in study.comparisons.values_list("id", "a__name", "b__name"):
+        seen = voted.get(frozenset(names), 0)
+        coverage.append({"voted": seen, "pairs": max(seen, live.get(pk, 0))})  # A withdrawn pair keeps its votes.
+    return coverage
+
+
+def _disputes(splits: pl.DataFrame) -> list[dict[str, Any]]:
+    """The pairs with the largest minority, and among those the most even."""
+    split = splits.with_columns(minority=pl.min_horizontal("for_a", "for_b")).filter(pl.col("minority") > 0)
+    order = [-pl.col("minority").cast(pl.Int64), pl.col("for_a") + pl.col("for_b"), "prompt_id", "a", "b"]
+    return split.sort(order).head(MOST_DISPUTES).drop("minority").to_dicts()
+
+
+def _timeline(times: pl.Series) -> dict[str, Any] | None:
+    if times.is_empty():
+        return None
+    fitting = (name for name, minutes in BAR_WIDTHS.items() if times[-1] - times[0] < MOST_BARS * minutes * MINUTE_MS)
+    name = next(fitting, "30 days")
+    width = BAR_WIDTHS[name] * MINUTE_MS
+    counts = dict((times // width).value_counts().iter_rows())
+    bars = [counts.get(bar, 0) for bar in range(min(counts), max(counts) + 1)]
+    return {"per": name, "start_ms": min(counts) * width, "width_ms": width, "counts": bars}
+
+
+def _scores(study: Study) -> dict[str, dict[str, Any]]:
+    variants = {study.variant(scorer): scorer for scorer in scorer_kinds()}
+    stored = Score.objects.filter(prompt__pool=study.pool, variant__in=variants).values_list("variant", flat=True)
+    scorers = sorted(variants[variant] for variant in stored.distinct())
+    scorers += [FID] if Metric.objects.filter(method__study=study, name=FID).exists() else []
+    means = {scorer: scoring.means(study, scorer) for scorer in scorers}
+    return {scorer: by_method for scorer, by_method in means.items() if by_method}
+
+
+def _raters(study: Study, votes: pl.DataFrame) -> dict[str, list[Any]]:
+    """By column, which is the quickest to read back. Panel ids stay in their one table."""
+    table = raters.roster(study).select("rater", "status", "votes", "checks", "checks_missed", "excluded")
+    habits = describe_raters(votes).select("rater", "median_ms", "left_share", "side_biased", "hasty")
+    return table.join(habits, on="rater", how="left", maintain_order="left").to_dict(as_series=False)

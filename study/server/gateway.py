@@ -1,0 +1,63 @@
+"""The WSGI application that each web process runs: Django, with many threads taking turns at few connections.
+
+A thread that waits for a phone, a download or the image storage has no database connection, and holds up no vote.
+"""
+
+import gc
+import io
+import time
+from collections.abc import Callable, Iterable
+from queue import SimpleQueue
+from typing import Any
+
+from django.core.wsgi import get_wsgi_application
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.urls import get_resolver
+
+from study.server.middleware import MAX_FORM_BYTES
+from study.server.serving import CONNECTIONS
+
+NEEDS_NO_DATABASE = ("/i/", "/static/")
+TRUSTED_S = 1
+
+
+class Gateway:
+    def __init__(self) -> None:
+        self._django = get_wsgi_application()
+        # Connections, and when each was last used. Django's own pool is for PostgreSQL alone.
+        self._free: SimpleQueue[tuple[BaseDatabaseWrapper, float]] = SimpleQueue()
+        for _ in range(CONNECTIONS):
+            connection = connections.create_connection(DEFAULT_DB_ALIAS)
+            connection.inc_thread_sharing()
+            self._free.put((connection, 0))
+        get_resolver().url_patterns  # noqa: B018 - import the views now, not during the first rater's request
+        gc.freeze()  # Collections then skip all that was imported, instead of pausing every request to walk it.
+
+    def __call__(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
+        length = int(environ.get("CONTENT_LENGTH") or 0)
+        if 0 < length <= MAX_FORM_BYTES:
+            body = environ["wsgi.input"].read(length)
+            if len(body) < length:  # Granian passes off half a body as a whole one.
+                start_response("400 Bad Request", [])
+                return []
+            environ["wsgi.input"] = io.BytesIO(body)
+        if environ["PATH_INFO"].startswith(NEEDS_NO_DATABASE):
+            return self._respond(environ, start_response)
+        connection, used_at = self._free.get()
+        connections[DEFAULT_DB_ALIAS] = connection
+        try:
+            if time.monotonic() - used_at > TRUSTED_S and connection.connection and not connection.is_usable():
+                connection.close()  # The database has restarted meanwhile, which need not cost this request.
+            return self._respond(environ, start_response)
+        finally:
+            del connections[DEFAULT_DB_ALIAS]
+            self._free.put((connection, time.monotonic()))
+
+    def _respond(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
+        response: Any = self._django(environ, start_response)
+        if response.streaming:
+            return response
+        content = response.content
+        response.close()
+        return [content]  # Granian sends a list in one piece and with its length, and anything else in chunks.

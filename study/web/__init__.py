@@ -1,1 +1,0 @@
-"""The site that raters see, and the server that runs it."""

@@ -1,0 +1,139 @@
+"""Taking a batch of jobs from the database and seeing it through, for Celery workers and for chores alike."""
+
+import errno
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pkgutil import resolve_name
+
+from django.db import InterfaceError, OperationalError, close_old_connections
+
+from analysis.errors import InputError
+from generation.contract import Cancelled, GenerationError, ModelUnavailable
+from study.actions import deck
+from study.actions import jobs as actions
+from study.config.job_kinds import GENERATION, KINDS
+from study.errors import UserError
+from study.media import storage
+from study.models import Job
+from study.workers.state import Bench
+
+BEAT_S = 2
+DISK_FULL = "The disk is full. Work goes on by itself once there is room."
+
+log = logging.getLogger(__name__)
+
+
+def worker_name(pid: int) -> str:
+    return f"{socket.gethostname()[:80]}:{pid}"
+
+
+@contextmanager
+def surviving(what: str) -> Iterator[None]:
+    """One round of a loop that must outlast a database or broker that is away for a while."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        log.warning("%s failed and will be tried again: %s", what, error, exc_info=not _is_outage(error))
+    close_old_connections()
+
+
+class Runner:
+    def __init__(self, *, chores: bool, device: str = "", suffix: str = "") -> None:
+        self.name = worker_name(os.getpid()) + suffix
+        self.chores, self.device = chores, device
+        self.bench = Bench()
+        self.closing = threading.Event()
+        self._last: Job | None = None
+        self._busy = False
+        self._turn = threading.Lock()  # A heartbeat must not fall between a claim and `_busy`.
+        actions.retire(self.name, crashed=True)  # A restarted container has the name of the worker that died in it.
+
+    def run_batch(self) -> bool:
+        """Do one batch, if any is ready, and say whether there was one."""
+        with self._turn:
+            if self.closing.is_set() or not (batch := actions.claim(self.name, self.chores, self._last)):
+                return False
+            self.bench.stop.clear()
+            self._busy, self._last = True, batch[0]
+        try:
+            self._attempt(batch)
+            self._follow_up(batch[0])
+        except Cancelled:
+            actions.hand_back(self.name)
+        except OSError as error:
+            if not (reason := _storage_trouble(error)):
+                raise
+            actions.hand_back(self.name, reason, timedelta(seconds=5))
+        finally:
+            self._busy = False
+        return True
+
+    def keep_alive(self, when_idle: Callable[[], None] = lambda: None) -> None:
+        """Renew leases, notice cancellation and pick up after dead workers, until closing. Run it in a thread."""
+        while True:
+            with surviving("The heartbeat"):
+                with self._turn:
+                    if not self._busy:
+                        actions.hand_back(self.name)  # Whatever a database outage kept us from finishing.
+                    if not actions.heartbeat(self.name, self.chores, self.device) and self._busy:
+                        self.bench.stop.set()
+                actions.reclaim_abandoned()
+                if not self._busy and actions.ready(self.chores).exists():
+                    when_idle()
+            if self.closing.wait(BEAT_S):
+                return
+
+    def close(self) -> None:
+        self.closing.set()
+        self.bench.stop.set()
+
+    def _attempt(self, batch: list[Job]) -> None:
+        try:
+            resolve_name(KINDS[batch[0].kind].handler)(batch, self.bench)
+        except Exception as error:
+            if isinstance(error, Cancelled) or _is_outage(error) or _storage_trouble(error):
+                raise
+            self._blame(batch, error)
+        else:
+            actions.finish(self.name, batch)
+
+    def _blame(self, batch: list[Job], error: Exception) -> None:
+        """Find the jobs that are at fault by splitting the batch. Handlers skip what is done already."""
+        if isinstance(error, ModelUnavailable):
+            parts = [[job for job in batch if job.method_id == method] for method in {job.method_id for job in batch}]
+        else:
+            parts = [half for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]) if half]
+        if len(parts) > 1:
+            for part in parts:
+                self._attempt(part)
+            return
+        expected = isinstance(error, GenerationError | UserError | InputError)
+        if not expected:
+            log.error("A %s job failed.", batch[0].kind, exc_info=error)
+        reason = (str(error) if expected else f"{type(error).__name__}: {error}").replace("\0", "")
+        actions.finish(self.name, batch, reason)
+        if isinstance(error, ModelUnavailable):
+            actions.fail_like(batch[0], reason)
+
+    def _follow_up(self, job: Job) -> None:
+        """When the last image of a running study arrives, its new pairs go into the deck."""
+        unfinished = Job.objects.filter(study=job.study_id, kind__in=GENERATION, state__in=Job.UNFINISHED)
+        if job.kind in GENERATION and job.study and not unfinished.exists():
+            deck.refresh(job.study)
+
+
+def _storage_trouble(error: Exception) -> str:
+    if isinstance(error, storage.Unavailable):
+        return f"{error.strerror}. Work goes on by itself once it can."
+    return DISK_FULL if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+
+
+def _is_outage(error: Exception) -> bool:
+    return isinstance(error, OperationalError | InterfaceError)

@@ -1,0 +1,26 @@
+"""Many raters at once, through the real server."""
+
+import re
+from pathlib import Path
+
+from benchmarks import balance, crowd, stage
+
+
+def test_simultaneous_raters_who_dawdle_and_leave_keep_the_study_balanced(diptych):
+    result = balance.measure(diptych, balance.QUICK)
+    assert (result["lost"], result["doubled"], result["miscounted_pairs"]) == (0, 0, 0)
+    assert result["abandoned_trials"] > 0
+    assert result["worst_share_error"] <= 0.02
+    assert result["largest_lead"] <= 2
+    assert result["sides_p"] > 1e-6  # Sides come from the system's randomness, which takes no seed.
+
+    stored = dict(stage.query(diptych, "SELECT ticket, choice FROM study_trial WHERE choice <> ''"))
+    stored.popitem()
+    stage.query(diptych, "UPDATE study_pair SET dealt = dealt + 1 WHERE id = (SELECT min(id) FROM study_pair)")
+    assert stage.audit(diptych, stored | {-1: "left"}) == {"lost": 1, "doubled": 1, "miscounted_pairs": 1}
+
+
+def test_simulated_raters_ask_for_trials_when_the_page_would():
+    script = (Path(__file__).parents[3] / "study/static/study/vote.js").read_text()
+    constants = {name: int(value) for name, value in re.findall(r"const (\w+) = ([\d_]+);", script)}
+    assert (constants["REFILL_AT"], constants["REFRESH_MS"]) == (crowd.REFILL_AT, 1000 * crowd.REFRESH_S)
