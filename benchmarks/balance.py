@@ -67,22 +67,22 @@ def measure(installation: Installation, plan: Plan) -> dict[str, Any]:
     installation.serve()
     crowd = asyncio.run(_visits(installation, plan))
     per_pair = """
-        SELECT p.comparison_id, count(t.id) FROM study_pair p
-        LEFT JOIN study_trial t ON t.pair_id = p.id AND t.choice <> '' GROUP BY p.id
+        SELECT p.comparison_id, count(t.id) FROM study_item p
+        LEFT JOIN study_trial t ON t.item_id = p.id AND t.state = 'answered' GROUP BY p.id
     """
     votes = defaultdict(list)
     for comparison, count in stage.query(installation, per_pair):
         votes[comparison].append(count)
     sides = Counter(
-        flipped for (flipped,) in stage.query(installation, "SELECT flipped FROM study_trial WHERE choice <> ''")
+        layout for (layout,) in stage.query(installation, "SELECT layout FROM study_trial WHERE state = 'answered'")
     )
     equal_share = sides.total() / len(votes)
     return stage.audit(installation, crowd.acknowledged) | {
         "raters": plan.raters,
         "votes": sides.total(),
-        "abandoned_trials": stage.query(installation, "SELECT count(*) FROM study_trial WHERE choice = ''")[0][0],
+        "abandoned_trials": stage.query(installation, "SELECT count(*) FROM study_trial WHERE state = 'pending'")[0][0],
         "worst_share_error": round(max(abs(sum(counts) / equal_share - 1) for counts in votes.values()), 4),
-        "sides_p": round(float(binomtest(sides[True], sides.total()).pvalue), 6),
+        "sides_p": round(float(binomtest(sides["10"], sides.total()).pvalue), 6),
         "largest_lead": max(max(counts) - min(counts) for counts in votes.values()),
     }
 

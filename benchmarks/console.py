@@ -97,9 +97,9 @@ def main() -> None:
         print(f"The first results took {time.perf_counter() - started:.1f} s.\n\n{'':32}median  slowest (ms)")
         times = {name: [timed(browser, diptych.url + path) for _ in range(REPEATS)] for name, path in paths.items()}
         for name, taken in sorted(times.items(), key=lambda item: -statistics.median(item[1])):
-            verdict = "  over the target" if max(taken) > TARGET_MS else ""
-            print(f"{name:32}{statistics.median(taken):6.0f} {max(taken):8.0f}{verdict}")
-        web = [child for child in psutil.Process(server.pid).children() if "upkeep" not in child.cmdline()]
+            remark = "  over the target" if max(taken) > TARGET_MS else ""
+            print(f"{name:32}{statistics.median(taken):6.0f} {max(taken):8.0f}{remark}")
+        web = [child for child in psutil.Process(server.pid).children() if "background" not in child.cmdline()]
         print(f"\nThe web process holds {max(child.memory_info().rss for child in web) / 1e6:.0f} MB.")
 
 

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 REFILL_AT = 2
 REFRESH_S = 60
 
+SIDES, TIES = ("left", "right"), ("tie", "both_bad")
+
 _LENGTH = re.compile(rb"content-length: (\d+)")
 _COOKIE = re.compile(rb"set-cookie: +(\w+=\w+)")
 
@@ -54,9 +56,10 @@ class Crowd:
     port: int
     slug: str
     images: bool = False
+    choices: tuple[str, str] = SIDES
     patient: bool = False
     resend_share: float = 0
-    """How often a vote is sent again with the other side chosen, as from a second tab."""
+    """How often a vote is sent again with the other choice, as from a second tab."""
     refresh_s: float = REFRESH_S
     ending: bool = False
     acknowledged: dict[int, str] = field(default_factory=dict)
@@ -112,7 +115,7 @@ class Rater:
         return json.loads(reply.body)["cards"]
 
     async def _vote(self, trial: str) -> None:
-        choice, other = ("left", "right") if self.random.random() < 0.5 else ("right", "left")
+        choice, other = self.crowd.choices if self.random.random() < 0.5 else self.crowd.choices[::-1]
         started = time.perf_counter()
         reply = await self._ask(f"{self.url}vote", f"trial={trial}&choice={choice}&ms=1500")
         now, ticket = time.perf_counter(), int(trial, 16)

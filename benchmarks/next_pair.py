@@ -73,7 +73,7 @@ def measure(votes: int) -> dict[str, Any]:
         installation.serve()
         browser, url = playwright.chromium.launch(executable_path=program), f"{installation.url}/s/{stage.SLUG}/"
         timed = {"ours": waits(browser, url, votes, True), "without_script": waits(browser, url, votes // 2, False)}
-        stored = stage.query(installation, "SELECT count(*) FROM study_trial WHERE choice = 'left'")[0][0]
+        stored = stage.query(installation, "SELECT count(*) FROM study_trial WHERE answers = '[0]'")[0][0]
         sizes = [file.stat().st_size for file in installation.home.glob("media/renditions/*/*.jpg")]
     result: dict[str, Any] = {
         name: {"votes": len(ms)} | {f"p{rank}_ms": round(float(np.percentile(ms, rank)), 1) for rank in (50, 95, 100)}

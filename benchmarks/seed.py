@@ -30,7 +30,7 @@ def seed(
     """An open study in which m0 meets each other method, and wins more often the higher the other's number.
 
     Images are rows without files, unless `image_side` asks for files and renditions of that size. Further keywords
-    are study.rules.Rules.
+    are the study's Rules.
     """
     from django.db import transaction
     from django.utils import timezone
@@ -46,9 +46,9 @@ def seed(
         for number in range(methods):
             method_actions.save_method(study, f"m{number}", "import", {})
         method_actions.set_comparisons(study, [("m0", f"m{number}") for number in range(1, methods)])
-        _pairs(study, _outputs(study, _prompts(study, prompts), image_side))
+        _items(study, _outputs(study, _prompts(study, prompts), image_side))
         add_votes(study, votes, votes_per_rater)
-        size = study.pairs.count()
+        size = study.items.count()
         Study.objects.filter(pk=study.pk).update(
             state="open", opened_at=timezone.now(), canvas=[image_side or 512] * 2, deck_size=size
         )
@@ -65,7 +65,8 @@ def _insert(model: str, columns: str, rows: Iterable[Sequence[Any]], **same: Any
 
     from study.common import bulk
 
-    bulk.insert(like := apps.get_model("study", model)(**same), columns.split(), rows)
+    like = apps.get_model("study", model)(**same)
+    bulk.insert(like, columns.split(), rows)
     if connection.vendor == "postgresql":
         connection.cursor().execute(f"ANALYZE {like._meta.db_table}")
 
@@ -106,18 +107,23 @@ def _picture(number: int, side: int) -> Any:
     return Image.fromarray(noise).resize((side, side), Image.Resampling.BICUBIC)
 
 
-def _pairs(study: "Study", outputs: dict[tuple[int, int], tuple[int, str]]) -> None:
-    from study.common.hashing import look_of
+def _items(study: "Study", outputs: dict[tuple[int, int], tuple[int, str]]) -> None:
+    from study.common.hashing import fingerprint_of
 
-    prompts = sorted({prompt for _, prompt in outputs})
+    prompts, arms = sorted({prompt for _, prompt in outputs}), study.arms("id")
     orders = iter(np.random.default_rng(0).integers(0, 2**31, len(outputs)).tolist())
-    rows = []
-    for comparison, a, b in study.comparisons.values_list("id", "a", "b"):
-        for prompt in prompts:
-            (image_a, pixels_a), (image_b, pixels_b) = outputs[a, prompt], outputs[b, prompt]
-            look = look_of(prompt, pixels_a, pixels_b)
-            rows.append((study.pk, comparison, prompt, image_a, image_b, "live", False, look, 0, next(orders)))
-    _insert("Pair", "study_id comparison_id prompt_id image_a_id image_b_id status supplied look dealt order", rows)
+    items = (
+        (comparison, prompt, fingerprint_of(prompt, *(outputs[method, prompt][1] for method in methods)), next(orders))
+        for comparison, methods in arms.items()
+        for prompt in prompts
+    )
+    _insert("Item", "comparison_id prompt_id fingerprint order", items, study=study, status="live")
+    slots = (
+        (item, slot, method, outputs[method, prompt][0])
+        for item, comparison, prompt in study.items.values_list("id", "comparison", "prompt")
+        for slot, method in enumerate(arms[comparison])
+    )
+    _insert("Slot", "item_id slot method_id image_id", slots)
 
 
 def add_votes(study: "Study", count: int, per_rater: int) -> None:
@@ -125,37 +131,39 @@ def add_votes(study: "Study", count: int, per_rater: int) -> None:
     from django.db.models import Count, OuterRef, Subquery, Sum
     from django.utils import timezone
 
-    from study.models import Pair, Rater, Trial
+    from study.models import Item, Rater, Trial
     from study.models.voting import now_ms
 
     chance = np.random.default_rng(1)
-    deck = chance.permutation(np.array(study.pairs.order_by("id").values_list("id", "look", "comparison__position")))
+    deck = chance.permutation(
+        np.array(study.items.order_by("id").values_list("id", "fingerprint", "comparison__position"))
+    )
     per_rater = min(per_rater, len(deck))
     consent, now = study.consents.latest(), timezone.now()
     new = [Rater(study=study, consent=consent, finished_at=now) for _ in range(-(-count // per_rater))]
     raters = np.array([rater.pk for rater in Rater.objects.bulk_create(new, batch_size=1000)], dtype=np.int64)
     number = np.arange(count)
-    pair, look, rival = deck[number % len(deck)].T
+    item, fingerprint, rival = deck[number % len(deck)].T
     lead = 0.15 * (rival + 1) + chance.normal(0, 0.3, len(raters))[number // per_rater]
     a_wins, flipped = chance.random(count) < 1 / (1 + np.exp(-lead)), chance.random(count) < 0.5
     columns = {
         "rater_id": raters[number // per_rater],
-        "pair_id": pair,
+        "item_id": item,
         "ticket": number,
-        "look": look,
+        "fingerprint": fingerprint,
         "position": number % per_rater,
-        "flipped": flipped,
+        "layout": np.where(flipped, "10", "01"),
         "held": np.ones(count, bool),
-        "choice": np.where(a_wins == flipped, "right", "left"),
+        "answers": np.where(a_wins == flipped, "[1]", "[0]"),
         "answered_at": now_ms() - FORTNIGHT_MS + number * FORTNIGHT_MS // max(count, 1),
         "response_ms": chance.lognormal(8, 0.5, count).astype(int),
     }
     for start in range(0, count, 100_000):
         piece = (column[start : start + 100_000].tolist() for column in columns.values())
-        _insert("Trial", " ".join(columns), zip(*piece, strict=True))
-    dealt = Trial.objects.filter(pair=OuterRef("pk")).values("pair").annotate(n=Count("id")).values("n")
-    study.pairs.filter(id__in=Trial.objects.values("pair")).update(dealt=Subquery(dealt))
-    total = Pair.objects.filter(comparison=OuterRef("pk")).values("comparison").annotate(n=Sum("dealt")).values("n")
+        _insert("Trial", " ".join(columns), zip(*piece, strict=True), state="answered")
+    dealt = Trial.objects.filter(item=OuterRef("pk")).values("item").annotate(n=Count("id")).values("n")
+    study.items.filter(id__in=Trial.objects.values("item")).update(dealt=Subquery(dealt))
+    total = Item.objects.filter(comparison=OuterRef("pk")).values("comparison").annotate(n=Sum("dealt")).values("n")
     study.comparisons.update(dealt=Subquery(total))
 
 

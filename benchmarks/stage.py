@@ -19,6 +19,7 @@ from benchmarks.services import Postgres
 
 SLUG = "crowd"
 DATABASES = ("postgres", "sqlite")
+CHOICES = {"[0]": "left", "[1]": "right", '["tie"]': "tie", '["both_bad"]': "both_bad"}  # By what a trial stores.
 
 
 @contextmanager
@@ -48,7 +49,12 @@ def open_study(
         "simulated": True,
         "image_size": image_size,
         "methods": {name: {"kind": "import", "folder": name} for name in names},
-        "voting": {"max_votes_per_rater": votes_each, "new_raters_per_address": 1_000_000},
+        "voting": {
+            "max_votes_per_rater": votes_each,
+            "new_raters_per_address": 1_000_000,
+            "allow_ties": True,
+            "allow_both_bad": True,
+        },
     }
     (folder / "study.toml").write_text(tomlkit.dumps(study))
     installation.run("apply", folder / "study.toml")
@@ -69,12 +75,12 @@ def query(installation: Installation, statement: str) -> list[tuple[Any, ...]]:
 
 def audit(installation: Installation, acknowledged: dict[int, str]) -> dict[str, int]:
     """How the stored votes differ from what raters were told. Every number should be zero."""
-    real = "FROM study_trial t JOIN study_rater r ON r.id = t.rater_id WHERE r.pseudonym <> 'earlier' AND choice <> ''"
-    rows = query(installation, f"SELECT ticket, choice, rater_id, pair_id {real}")
-    stored = {ticket: choice for ticket, choice, _, _ in rows}
+    real = "FROM study_trial t JOIN study_rater r ON r.id = t.rater_id WHERE r.pseudonym <> 'earlier' AND answers <> ''"
+    rows = query(installation, f"SELECT ticket, answers, rater_id, item_id {real}")
+    stored = {ticket: CHOICES[answers] for ticket, answers, _, _ in rows}
     miscounted = """
-        SELECT count(*) FROM study_pair p
-        LEFT JOIN (SELECT pair_id, count(*) AS n FROM study_trial WHERE held GROUP BY pair_id) t ON t.pair_id = p.id
+        SELECT count(*) FROM study_item p
+        LEFT JOIN (SELECT item_id, count(*) AS n FROM study_trial WHERE held GROUP BY item_id) t ON t.item_id = p.id
         WHERE p.dealt <> coalesce(t.n, 0)
     """
     return {

@@ -2,7 +2,8 @@
 
 Both servers use PostgreSQL with its default settings, and share the machine with it and with the raters. Ours is
 `diptych serve` as it comes, with one vote per request, each committed before its reply. Rounds alternate, and each
-figure is from the median round. CPU time is that of the server and the database together.
+figure is from the median round. CPU time is that of the server and the database together. `ratio` is that of the
+slowest kind of answer.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ import numpy as np
 import psutil
 
 from benchmarks import otree_peer, stage
-from benchmarks.crowd import Crowd
+from benchmarks.crowd import SIDES, TIES, Crowd
 from benchmarks.installation import Installation
 from benchmarks.services import Postgres, wait_until
 
@@ -70,8 +71,10 @@ class Ours:
         size = self.image_size
         stage.open_study(self.installation, prompts=PROMPTS, methods=METHODS, votes_each=votes, image_size=size)
 
-    def round(self, images: bool = False) -> Figures:
-        crowd = Crowd(self.installation.port, stage.SLUG, images=images, acknowledged=self.acknowledged)
+    def round(self, images: bool = False, choices: tuple[str, str] = SIDES) -> Figures:
+        crowd = Crowd(
+            self.installation.port, stage.SLUG, images=images, choices=choices, acknowledged=self.acknowledged
+        )
         figures = asyncio.run(load(crowd, self.seconds))
         return figures | {"dealing_p99_ms": round(1000 * float(np.percentile(crowd.hand_timings, 99)), 1)}
 
@@ -87,22 +90,23 @@ class Ours:
 _MILLION = [
     """
     WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
-    INSERT INTO study_rater (study_id, token, pseudonym, consent_id, preview, verdict, verdict_reason, created_at)
+    INSERT INTO study_rater (study_id, token, pseudonym, consent_id, preview, decision, decision_reason, created_at)
     SELECT c.study_id, 'earlier' || i, 'earlier', c.id, false, '', '', c.created_at FROM n, study_consent c
     """,
     """
-    INSERT INTO study_trial (rater_id, pair_id, ticket, look, position, flipped, held, choice, answered_at)
-    SELECT r.id, p.id, p.id, p.look, p.id, p.id % 2 = 0, true, 'left', 0
-    FROM study_rater r JOIN study_pair p ON p.id % 30 = r.id % 30 WHERE r.pseudonym = 'earlier'
+    INSERT INTO study_trial (rater_id, item_id, ticket, fingerprint, position, layout,
+                             held, state, answers, answered_at)
+    SELECT r.id, p.id, p.id, p.fingerprint, p.id, '01', true, 'answered', '[0]', 0
+    FROM study_rater r JOIN study_item p ON p.id % 30 = r.id % 30 WHERE r.pseudonym = 'earlier'
     """,
-    "UPDATE study_pair SET dealt = (SELECT count(*) FROM study_trial WHERE pair_id = study_pair.id AND held)",
-    "UPDATE study_comparison SET dealt = (SELECT sum(dealt) FROM study_pair WHERE comparison_id = study_comparison.id)",
+    "UPDATE study_item SET dealt = (SELECT count(*) FROM study_trial WHERE item_id = study_item.id AND held)",
+    "UPDATE study_comparison SET dealt = (SELECT sum(dealt) FROM study_item WHERE comparison_id = study_comparison.id)",
 ]
 
 
 def largest_web_process_mb(server: subprocess.Popen[bytes]) -> int:
     children = psutil.Process(server.pid).children()
-    return round(max(child.memory_info().rss for child in children if "upkeep" not in child.cmdline()) / 1e6)
+    return round(max(child.memory_info().rss for child in children if "background" not in child.cmdline()) / 1e6)
 
 
 def medians(rounds: int, **runs: Callable[[], Figures]) -> dict[str, Figures]:
@@ -124,6 +128,7 @@ def measure(seconds: float, rounds: int) -> Figures:
             rounds,
             otree=lambda: asyncio.run(load(peer, seconds)),
             postgres=ours.round,
+            ties=lambda: ours.round(choices=TIES),
             million_stored=million.round,
             sqlite=sqlite.round,
             with_images=lambda: ours.round(images=True),
@@ -139,7 +144,9 @@ def measure(seconds: float, rounds: int) -> Figures:
             "discrepancies": sum(sum(audit.values()) for audit in audits),
             "million_share": round(rate["million_stored"] / rate["postgres"], 2),
             "cpu_ratio": round(result["otree"]["cpu_ms_per_vote"] / result["postgres"]["cpu_ms_per_vote"], 2),
-            "ratio": round(rate["postgres"] / rate["otree"], 2),
+            "side_ratio": round(rate["postgres"] / rate["otree"], 2),
+            "tie_ratio": round(rate["ties"] / rate["otree"], 2),
+            "ratio": round(min(rate["postgres"], rate["ties"]) / rate["otree"], 2),
         }
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import django
 import pytest
+from django.db import connection
+from django.db.transaction import Atomic
 from hypothesis import settings as hypothesis
 
 from benchmarks.installation import installed, is_setting
@@ -131,6 +133,21 @@ def in_processes(monkeypatch):
     monkeypatch.setattr(parallel, "WORTH_A_PROCESS", 1)
     monkeypatch.setattr(parallel, "BATCH", 2)
     monkeypatch.setattr(parallel, "cores", lambda: 2)
+
+
+@pytest.fixture(autouse=True)
+def commit_callbacks(monkeypatch):
+    """`db` wraps a test in a transaction that never commits. Run what follows a commit all the same."""
+    leave = Atomic.__exit__
+
+    def leave_and_follow_up(block, kind, *error):
+        leave(block, kind, *error)
+        if kind is None and all(outer._from_testcase for outer in connection.atomic_blocks):
+            callbacks, connection.run_on_commit = connection.run_on_commit, []
+            for _, callback, _ in callbacks:
+                callback()
+
+    monkeypatch.setattr(Atomic, "__exit__", leave_and_follow_up)
 
 
 @pytest.fixture

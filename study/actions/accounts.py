@@ -1,6 +1,7 @@
 """Accounts, which come about only through a link that works once, and the demonstration's guest."""
 
 import secrets
+from dataclasses import replace
 from datetime import timedelta
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX, make_password
@@ -10,9 +11,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from study.actions import history, sharing
+from study.common import actor
 from study.common.hashing import digest
 from study.errors import UserError
-from study.models import Invitation, Member, Role, Study
+from study.models import Event, Invitation, Member, Role, Study
 
 INVITATION_LIFE = timedelta(days=7)
 GUEST_LIFE = timedelta(days=1)
@@ -29,12 +31,15 @@ def any_exist() -> bool:
     return User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists()
 
 
+@transaction.atomic
 def invite(sender: User | None, study: Study | None = None, role: int | None = None) -> str:
     """The secret for a new link, which is not stored. Without a sender it makes the site's first account."""
     secret, expiry = secrets.token_urlsafe(24), timezone.now() + INVITATION_LIFE
     Invitation.objects.create(
         key=digest(secret), first=sender is None, sender=sender, study=study, role=role, expires_at=expiry
     )
+    if study and role:
+        history.record(study, Event.Kind.SHARING, f"Made an invitation for a new {Role(role).label.lower()}")
     return secret
 
 
@@ -43,7 +48,10 @@ def find_invitation(secret: str) -> Invitation | None:
     return None if found and found.first and any_exist() else found
 
 
+@transaction.atomic
 def revoke(invitation: Invitation) -> None:
+    if invitation.study:
+        history.record(invitation.study, Event.Kind.SHARING, "Withdrew an invitation")
     invitation.delete()
 
 
@@ -62,8 +70,8 @@ def accept(invitation: Invitation, user: User) -> None:
     user.save()
     study, role = invitation.study, invitation.role
     if study and role and invitation.sender and not study.members.filter(user=user, role__gte=role).exists():
-        sharing.share(study, user, role, by=invitation.sender)
-        history.record(user, f"Joined as {Role(role).label.lower()}, invited by {invitation.sender}", study)
+        with actor.acting(replace(actor.current(), user_id=invitation.sender.pk)):  # It is the sender who shares.
+            sharing.share(study, user, role, by=invitation.sender)
 
 
 def set_password(user: User, password: str) -> None:

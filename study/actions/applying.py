@@ -7,7 +7,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import transaction
 
-from study.actions import candidates, checks, deck, freezing, images, methods, pools, studies
+from study.actions import candidates, checks, deck, freezing, history, images, methods, pools, studies
 from study.common.progress import Progress, silent
 from study.common.validation import suggestion
 from study.config.studyfile import StudyFile
@@ -16,7 +16,7 @@ from study.inputs import diverse
 from study.inputs.images import match_images
 from study.inputs.prompts import PromptRow, read_prompts
 from study.inputs.sources import Source
-from study.models import Image, Method, Pool, Study
+from study.models import Event, Method, Pool, Study
 
 DIVERSE_1K = "diverse-1k"
 
@@ -51,7 +51,6 @@ def apply(file: StudyFile, progress: Progress = silent) -> Applied:
         for name, folder in folders.items():
             candidates.import_images(applied.study.methods.get(name=name), folder.stored, replace=True)
         _supply_checks(applied.study, check_images)
-    deck.refresh(applied.study, progress)
     return applied
 
 
@@ -104,7 +103,6 @@ def _own_pool(file: StudyFile, rows: list[PromptRow], references: dict[str, int]
     if not pool.credit:
         credit = diverse.credit(file.path(file.prompts), "", pool.licence)
         pools.set_credit(pool, credit["source"] or mark, credit["licence"])
-        pool.refresh_from_db()
     return pool
 
 
@@ -164,12 +162,11 @@ def _store_checks(file: StudyFile, texts: dict[str, str]) -> list[tuple[str, int
 
 
 def _supply_checks(study: Study, wanted: list[tuple[str, int, int]]) -> None:
-    supplied = study.pairs.filter(supplied=True)
-    if set(wanted) == set(supplied.values_list("prompt__key", "image_a", "image_b")):
+    if set(wanted) == checks.supplied(study):
         return
     if freezing.has_votes(study):
         raise freezing.refusal(study, "the images of its attention checks cannot change")
-    deck.discard(study, supplied)
-    for key, *pair in set(wanted):
-        good, bad = (Image.objects.get(pk=image) for image in pair)
-        checks.new_check(study, study.pool.prompts.get(key=key).pk, good, bad, supplied=True).save()
+    deck.discard(study, study.items.checks().filter(supplied=True))
+    checks.supply(study, set(wanted))
+    history.record(study, Event.Kind.IMAGES, "Set the images of the attention checks")
+    deck.refresh_after_commit(study)

@@ -6,14 +6,14 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Q
 
-from study.actions import deck, freezing, images, jobs
+from analysis.wording import tally
+from study.actions import deck, freezing, history, images, jobs
 from study.common import bulk
 from study.common.hashing import digest
 from study.common.progress import Progress, chunks, silent
 from study.inputs.sources import Source
-from study.models import Candidate, Draw, Method, Metric, Output, Prompt
+from study.models import Candidate, Draw, Event, Method, Metric, Output, Prompt
 
 
 class Stored(NamedTuple):
@@ -79,13 +79,17 @@ def import_images(method: Method, files: Mapping[str, list[Stored]], *, replace:
         )
     dependants = [method, *(other for other in study.methods.all() if method.name in other.sources)]
     for chunk in chunks([prompts[key] for key in stale]):
-        shown = Q(comparison__a__in=dependants) | Q(comparison__b__in=dependants)
-        deck.discard(study, study.pairs.filter(shown, prompt__in=chunk))
+        deck.discard(study, study.items.of_methods(dependants).filter(prompt__in=chunk))
         Output.objects.filter(method__in=dependants, prompt__in=chunk).delete()
         method.draws.filter(prompt__in=chunk).delete()
     if wanted or stale:
         Metric.objects.filter(method__in=dependants).delete()
         jobs.restart(study.jobs.filter(method__in=dependants[1:]))
+        replaced = len(wanted.keys() & had.keys())
+        effect = {"added": len(wanted) - replaced, "replaced": replaced, "removed": len(stale) - replaced}
+        text = f"Imported images for “{method}” (prompts: {tally(effect)})"
+        history.record(study, Event.Kind.IMAGES, text, after={"method": method.name} | effect)
+        deck.refresh_after_commit(study)
     attach((method.pk, prompts[key], index, s) for key, group in wanted.items() for index, s in enumerate(group))
 
 

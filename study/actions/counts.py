@@ -1,4 +1,4 @@
-"""Keeping each pair's and comparison's `dealt` equal to its held trials. Callers hold the study's lock."""
+"""Keeping each item's and comparison's `dealt` equal to its held trials. Callers hold the study's lock."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,11 +10,11 @@ from study.common.progress import chunks
 from study.models import Trial
 
 
-def changes(pairs: Sequence[tuple[int, int | None]], step: int) -> list[str]:
-    """The statements that move the counts by `step` for each (pair id, comparison id)."""
+def changes(items: Sequence[tuple[int, int | None]], step: int) -> list[sql.Statement]:
+    """The statements that move the counts by `step` for each (item id, comparison id)."""
     return [
-        *_changes("study_pair", (pair for pair, _ in pairs), step),
-        *_changes("study_comparison", (comparison for _, comparison in pairs if comparison), step),
+        *_changes("study_item", (item for item, _ in items), step),
+        *_changes("study_comparison", (comparison for _, comparison in items if comparison), step),
     ]
 
 
@@ -22,15 +22,26 @@ def set_held(trials: QuerySet[Trial], held: bool) -> None:
     """Take trials out of the deck, or put them back."""
     # The row locks keep out a vote, which does not wait for the study's lock.
     changing = trials.filter(held=not held, rater__preview=False).select_for_update(of=["self"])
-    if rows := list(changing.values_list("id", "pair", "pair__comparison")):
-        for chunk in chunks(rows):
-            Trial.objects.filter(id__in=[row[0] for row in chunk]).update(held=held)
-        sql.run_all(changes([row[1:] for row in rows], 1 if held else -1))
+    for chunk in chunks(list(changing.values_list("id", "item", "item__comparison"))):
+        Trial.objects.filter(id__in=[row[0] for row in chunk]).update(held=held)
+        sql.run_all(changes([row[1:] for row in chunk], 1 if held else -1))
 
 
-def _changes(table: str, ids: Iterable[int], step: int) -> Iterator[str]:
+def void(trials: QuerySet[Trial]) -> None:
+    """End those of the trials that are pending, because one of their images may no longer be shown."""
+    pending = trials.filter(state=Trial.State.PENDING)
+    set_held(pending, False)
+    pending.update(state=Trial.State.VOID)
+
+
+def delete(trials: QuerySet[Trial]) -> None:
+    set_held(trials, False)
+    trials.delete()
+
+
+def _changes(table: str, ids: Iterable[int], step: int) -> Iterator[sql.Statement]:
     by_amount = defaultdict(list)
     for pk, times in Counter(ids).items():
         by_amount[times * step].append(pk)
     for amount, pks in by_amount.items():
-        yield f"UPDATE {table} SET dealt = dealt + {amount} WHERE id IN ({', '.join(map(str, pks))})"
+        yield f"UPDATE {table} SET dealt = dealt + %s WHERE id IN ({sql.marks(len(pks))})", [amount, *pks]

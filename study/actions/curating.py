@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from study.actions import pools
+from analysis.wording import counted
+from study.actions import history, pools
 from study.common import bulk
 from study.common.progress import chunks
 from study.common.validation import unused_name
 from study.errors import UserError
 from study.inputs import limits
-from study.models import Pool, Prompt
+from study.models import Event, Pool, Prompt
 
 if TYPE_CHECKING:
     import numpy as np
@@ -60,7 +61,7 @@ def free_name(wanted: str) -> str:
 
 
 def copy_pool(pool: Pool, name: str, owner: User | None) -> Pool:
-    return _derive(name, _entries(pool), owner, source=pool.credit, licence=pool.licence)
+    return _derive(name, f"Copied from “{pool}”", _entries(pool), owner, source=pool.credit, licence=pool.licence)
 
 
 def sample(pool: Pool, name: str, size: int, *, equal: bool = False, seed: int = 0, owner: User | None = None) -> Pool:
@@ -79,7 +80,8 @@ def sample(pool: Pool, name: str, size: int, *, equal: bool = False, seed: int =
     chosen = {prompt.pk for *_, prompt in sorted(queue, key=lambda entry: entry[:2])[:size]}
     shares = "equal" if equal else "proportional"
     source = f"{size:,} prompts sampled ({shares} by category, seed {seed}) from {pool.credit or pool}"
-    return _derive(name, [p for p in prompts if p.pk in chosen], owner, source=source, licence=pool.licence)
+    text = f"Sampled {counted(size, 'prompt')} from “{pool}”"
+    return _derive(name, text, [p for p in prompts if p.pk in chosen], owner, source=source, licence=pool.licence)
 
 
 def distinct_prompts(sources: Sequence[Pool]) -> list[Entry]:
@@ -123,7 +125,9 @@ def merge(sources: Sequence[Pool], name: str, without: Collection[int] = (), own
     source = "Merged from: " + "; ".join(pool.credit or pool.name for pool in sources)
     licences = {pool.licence for pool in sources}
     mixed = "; ".join(f"{pool}: {pool.licence or 'not stated'}" for pool in sources)
-    return _derive(name, prompts, owner, source=source, licence=mixed if len(licences) > 1 else licences.pop())
+    dropped = sum(pool.prompts.count() for pool in sources) - len(prompts)
+    text = f"Merged {', '.join(f'“{pool}”' for pool in sources)}, leaving out {counted(dropped, 'duplicate')}"
+    return _derive(name, text, prompts, owner, source=source, licence=mixed if len(licences) > 1 else licences.pop())
 
 
 def _entries(pool: Pool) -> list[Entry]:
@@ -131,8 +135,9 @@ def _entries(pool: Pool) -> list[Entry]:
 
 
 @transaction.atomic
-def _derive(name: str, prompts: list[Entry], owner: User | None, **credit: str) -> Pool:
+def _derive(name: str, how: str, prompts: list[Entry], owner: User | None, **credit: str) -> Pool:
     pool = create_pool(name, owner, **credit)
+    history.record(pool, Event.Kind.CREATED, how)
     kept = ["text", "questions", "questions_by", "overrides", "reference_id"]
     for chunk in chunks(enumerate(prompts)):
         stored = Prompt.objects.filter(id__in=[prompt.pk for _, prompt in chunk]).values_list("id", *kept)

@@ -5,6 +5,7 @@ import heapq
 import secrets
 from collections import Counter
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from django.db import transaction
@@ -15,9 +16,12 @@ from study.common import sql
 from study.media import renditions
 from study.models import Rater, Study, Trial
 from study.models.voting import now_ms
+from study.queries import answers
 
 HOLD_MS = 2 * 60 * 1000  # Voting renews it. A rater who is away for longer can still answer their trials.
 SMALLEST_HAND, LARGEST_HAND = 4, 32
+IMAGES_PER_TRIAL = 2
+TICKET_BITS = 62
 
 chance = secrets.SystemRandom()
 
@@ -29,6 +33,8 @@ class Card(NamedTuple):
     prompt: str
     left: str
     right: str
+    width: int
+    height: int
 
 
 @dataclass(frozen=True)
@@ -42,12 +48,12 @@ class Hand:
 
 
 class _Pick(NamedTuple):
-    pair: int
+    item: int
     comparison: int | None
-    look: int
+    fingerprint: int
 
 
-class _Table(NamedTuple):
+class _Standing(NamedTuple):
     """What a deal goes by: the study's counts, and the rater's trials so far."""
 
     comparisons: dict[int, int]
@@ -57,64 +63,79 @@ class _Table(NamedTuple):
     done: int
     pending: int
     released: int
+    """Pending trials that went back into the deck while the rater was away."""
+    passed_but_held: int
     position: int
     withdrawn: bool
     others_absent: bool
 
 
 _PENDING = """
-    SELECT t.ticket, t.flipped, p.image_a_id, p.image_b_id, m.text
-    FROM study_trial t JOIN study_pair p ON p.id = t.pair_id JOIN study_prompt m ON m.id = p.prompt_id
-    WHERE t.rater_id = %s AND t.choice = '' ORDER BY t.position
+    SELECT t.ticket, t.layout, i.width, i.height, p.text, s.slot, s.image_id
+    FROM study_trial t JOIN study_item i ON i.id = t.item_id JOIN study_prompt p ON p.id = i.prompt_id
+    JOIN study_slot s ON s.item_id = i.id
+    WHERE t.rater_id = %s AND t.state = 'pending' ORDER BY t.position
 """
-_ABSENT = "SELECT id FROM study_rater WHERE study_id = %s AND holds_until < %s AND id <> %s ORDER BY holds_until LIMIT"
-_TABLE = f"""
+_ABSENT = "SELECT id FROM study_rater WHERE study_id = %s AND holds_until < %s AND id <> %s ORDER BY holds_until"
+_STANDING = f"""
     WITH mine AS (
-        SELECT count(*) AS seen, count(*) FILTER (WHERE choice IN {Trial.VOTES}) AS done,
-               count(*) FILTER (WHERE choice = '') AS pending,
-               count(*) FILTER (WHERE choice = '' AND NOT held) AS released, coalesce(max(position) + 1, 0) AS position
+        SELECT count(*) AS seen, count(*) FILTER (WHERE state = 'answered') AS done,
+               count(*) FILTER (WHERE state = 'pending') AS pending,
+               count(*) FILTER (WHERE NOT held AND state = 'pending') AS released,
+               count(*) FILTER (WHERE held AND state IN ('skipped', 'broken')) AS passed_but_held,
+               coalesce(max(position) + 1, 0) AS position
         FROM study_trial WHERE rater_id = %s
     )
     SELECT c.id, c.dealt, c.decided, mine.*,
-           (SELECT 1 FROM study_rater WHERE id = %s AND withdrawn_at IS NULL) IS NULL, ({_ABSENT} 1) IS NOT NULL
+           (SELECT 1 FROM study_rater WHERE id = %s AND withdrawn_at IS NULL) IS NULL, ({_ABSENT} LIMIT 1) IS NOT NULL
     FROM mine LEFT JOIN study_comparison c ON c.study_id = %s
 """
 # PostgreSQL expects `<>` to pass most rows, so it walks the index and stops early. With IS NULL it sorts them all.
 _LEAST_SEEN = """
     SELECT * FROM (
-        SELECT p.id, p.comparison_id, p.look
-        FROM study_pair p
-        WHERE {among} AND p.status = 'live' {excluding}
-          AND coalesce((SELECT 1 FROM study_trial t WHERE t.rater_id = %s AND t.look = p.look), 0) <> 1
-          AND coalesce((SELECT 1 FROM study_report r
-                        WHERE r.rater_id = %s AND r.image_id IN (p.image_a_id, p.image_b_id) LIMIT 1), 0) <> 1
-        ORDER BY p.dealt, p."order" LIMIT %s
+        SELECT i.id, i.comparison_id, i.fingerprint
+        FROM study_item i
+        WHERE {among} AND i.status = 'live' {excluding}
+          AND coalesce((SELECT 1 FROM study_trial t WHERE t.rater_id = %s AND t.fingerprint = i.fingerprint), 0) <> 1
+          AND i.id NOT IN (SELECT s.item_id FROM study_imagereport r JOIN study_slot s ON s.image_id = r.image_id
+                           WHERE r.rater_id = %s)
+        ORDER BY i.dealt, i."order" LIMIT %s
     ) AS least_seen
 """
+_RENEW = "UPDATE study_rater SET holds_until = %s WHERE id = %s"
+_NEW_TRIALS = (
+    "INSERT INTO study_trial (rater_id, item_id, ticket, fingerprint, position, layout, held, state, answers) VALUES "
+)
+_NEW_TRIAL = "(%s, %s, %s, %s, %s, %s, %s, 'pending', '')"
 
 
 def deal(rater: Rater, *, ahead: bool) -> Hand:
     """Top up a rater's hand: to one trial, or with `ahead` to a block that a browser can preload."""
     study = rater.study
     states.close_if_due(study)
-    renewal = f"UPDATE study_rater SET holds_until = {now_ms() + HOLD_MS} WHERE id = {rater.pk}"
+    renewal = (_RENEW, [now_ms() + HOLD_MS, rater.pk])
     # A study's deals take turns, so each round trip in this block counts, and the wait for the disk comes after it.
     with sql.turn(), transaction.atomic():
         study.state = freezing.lock(study)
-        table = _survey(rater)
+        standing = _standing(rater)
+        if standing.passed_but_held:
+            counts.set_held(rater.trials.filter(state__in=[Trial.State.SKIPPED, Trial.State.BROKEN]), False)
+            standing = _standing(rater)
         running = study.state == Study.State.OPEN or rater.preview
-        if running and not table.withdrawn and (writes := _top_up(rater, table, ahead)):
+        writes = _top_up(rater, standing, ahead) if running and not standing.withdrawn else []
+        if writes:
             sql.run_all([*writes, renewal], durable=False)
-    total = max(table.done + table.pending, visit_length(study, passed=table.seen - table.done - table.pending))
+    unpassed = standing.done + standing.pending
+    total = max(unpassed, visit_length(study, passed=standing.seen - unpassed))
     if not running:
-        return Hand(study.state, [], table.done, total)
-    cards = [_card(study, *row) for row in sql.run(_PENDING, [rater.pk]).fetchall()]
+        return Hand(study.state, [], standing.done, total)
+    cards = _cards(rater)
     with sql.turn():
         if cards:
-            sql.run_all([renewal])  # This commit takes the one before it to disk too.
+            sql.run(*renewal)  # This commit takes the one before it to disk too.
         elif not rater.finished_at:
             Rater.objects.filter(pk=rater.pk).update(finished_at=timezone.now(), holds_until=None)
-    return Hand(Study.State.OPEN, cards, table.done, max(total, table.done + len(cards)))
+    return Hand(Study.State.OPEN, cards, standing.done, max(total, standing.done + len(cards)))
 
 
 def visit_length(study: Study, passed: int = 0) -> int:
@@ -129,38 +150,40 @@ def _hand_size(study: Study, done: int, dealt: int) -> int:
     return min(size, max(target - dealt, 2)) if target else size
 
 
-def _survey(rater: Rater) -> _Table:
-    rows = sql.run(_TABLE, [rater.pk, rater.pk, rater.study_id, now_ms(), rater.pk, rater.study_id]).fetchall()
+def _standing(rater: Rater) -> _Standing:
+    rows = sql.run(_STANDING, [rater.pk, rater.pk, rater.study_id, now_ms(), rater.pk, rater.study_id]).fetchall()
     comparisons = {pk: dealt for pk, dealt, decided, *_ in rows if pk and not decided}
-    return _Table(comparisons, sum(row[1] or 0 for row in rows), *rows[0][3:])
+    return _Standing(comparisons, sum(row[1] or 0 for row in rows), *rows[0][3:])
 
 
-def _top_up(rater: Rater, table: _Table, ahead: bool) -> list[str]:
+def _top_up(rater: Rater, standing: _Standing, ahead: bool) -> list[sql.Statement]:
     """The statements that add the trials which the hand lacks."""
     study = rater.study
-    if table.others_absent:
-        absent = [pk for (pk,) in sql.run(f"{_ABSENT} 500", [study.pk, now_ms(), rater.pk]).fetchall()]
-        counts.set_held(Trial.objects.filter(rater__in=absent, choice=""), False)
+    if standing.others_absent:
+        absent = [pk for (pk,) in sql.run(f"{_ABSENT} LIMIT 500", [study.pk, now_ms(), rater.pk]).fetchall()]
+        counts.set_held(Trial.objects.filter(rater__in=absent).exclude(state=Trial.State.ANSWERED), False)
         Rater.objects.filter(id__in=absent).update(holds_until=None)
-    if returning := table.released and not rater.preview:
-        counts.set_held(rater.trials.filter(choice=""), True)
-        Rater.objects.filter(pk=rater.pk).update(holds_until=now_ms() + HOLD_MS)
-    if table.others_absent or returning:
-        table = _survey(rater)
-    size = min(_hand_size(study, table.done, table.dealt) if ahead else 1, study.rules.quota - table.done)
-    picks = _picks(rater, table.comparisons, table.position, size - table.pending) if size > table.pending else []
-    return _new_trials(rater, picks, table.position) if picks else []
+    returning = standing.released and not rater.preview
+    if returning:
+        counts.set_held(rater.trials.pending(), True)
+        sql.run(_RENEW, [now_ms() + HOLD_MS, rater.pk])
+    if standing.others_absent or returning:
+        standing = _standing(rater)
+    size = min(_hand_size(study, standing.done, standing.dealt) if ahead else 1, study.rules.quota - standing.done)
+    lacking = size - standing.pending
+    picks = _picks(rater, standing.comparisons, standing.position, lacking) if lacking > 0 else []
+    return _new_trials(rater, picks, standing.position) if picks else []
 
 
 def _picks(rater: Rater, comparisons: dict[int, int], position: int, wanted: int) -> list[_Pick]:
-    """The pairs for the next `wanted` positions, with attention checks in their places."""
-    slots = [slot - position for slot in _check_positions(rater) if position <= slot < position + wanted]
-    checks = _least_seen(rater, {None: len(slots)}, []) if slots else []
+    """The items for the next `wanted` positions, with attention checks in their places."""
+    places = [place - position for place in _check_positions(rater) if position <= place < position + wanted]
+    checks = _least_seen(rater, {None: len(places)}, []) if places else []
     picks = _balanced(rater, comparisons, wanted - len(checks))
     chance.shuffle(picks)
-    for slot, check in zip(slots, checks, strict=False):
-        if slot <= len(picks):
-            picks.insert(slot, check)
+    for place, check in zip(places, checks, strict=False):
+        if place <= len(picks):
+            picks.insert(place, check)
     return picks
 
 
@@ -175,7 +198,7 @@ def _check_positions(rater: Rater) -> list[int]:
 
 
 def _balanced(rater: Rater, comparisons: dict[int, int], wanted: int) -> list[_Pick]:
-    """Give each trial to the comparison that is furthest behind, among those with pairs that the rater has not seen."""
+    """Give each trial to the comparison that is furthest behind, among those with items that the rater has not seen."""
     picks: dict[int, _Pick] = {}
     while comparisons and len(picks) < wanted:
         queue = [(dealt, chance.random(), pk) for pk, dealt in comparisons.items()]
@@ -187,33 +210,38 @@ def _balanced(rater: Rater, comparisons: dict[int, int], wanted: int) -> list[_P
             shares[pk] += 1
         for pick in _least_seen(rater, shares, list(picks)):
             shares[pick.comparison] -= 1
-            if picks.setdefault(pick.look, pick) is pick and pick.comparison:
+            if picks.setdefault(pick.fingerprint, pick) is pick and pick.comparison:
                 comparisons[pick.comparison] += 1
         comparisons = {pk: dealt for pk, dealt in comparisons.items() if not shares[pk]}
     return list(picks.values())
 
 
-def _least_seen(rater: Rater, shares: dict[int | None, int], looks: list[int]) -> list[_Pick]:
-    """So many pairs from each comparison (None for checks), other than `looks`, in one statement."""
-    excluding = f"AND p.look NOT IN ({sql.marks(len(looks))})" if looks else ""
+def _least_seen(rater: Rater, shares: dict[int | None, int], taken: list[int]) -> list[_Pick]:
+    """So many items from each comparison (None for checks), without the fingerprints `taken`, in one statement."""
+    excluding = f"AND i.fingerprint NOT IN ({sql.marks(len(taken))})" if taken else ""
     statements, params = [], []
     for comparison, share in shares.items():
-        among = "p.comparison_id = %s" if comparison else "p.study_id = %s AND p.comparison_id IS NULL"
+        among = "i.comparison_id = %s" if comparison else "i.study_id = %s AND i.comparison_id IS NULL"
         statements.append(_LEAST_SEEN.format(among=among, excluding=excluding))
-        params += [comparison or rater.study_id, *looks, rater.pk, rater.pk, share]
+        params += [comparison or rater.study_id, *taken, rater.pk, rater.pk, share]
     return [_Pick(*row) for row in sql.run("UNION ALL".join(statements), params).fetchall()]
 
 
-def _new_trials(rater: Rater, picks: list[_Pick], position: int) -> list[str]:
-    held, rows = not rater.preview, []
-    for place, pick in enumerate(picks, position):
-        ticket, flipped = divmod(chance.getrandbits(63), 2)
-        rows.append(f"({rater.pk}, {pick.pair}, {ticket}, {pick.look}, {place}, {bool(flipped)}, {held}, '')")
-    columns = "rater_id, pair_id, ticket, look, position, flipped, held, choice"
-    counting = counts.changes([(pick.pair, pick.comparison) for pick in picks], 1) if held else []
-    return [f"INSERT INTO study_trial ({columns}) VALUES {', '.join(rows)}", *counting]
+def _new_trials(rater: Rater, picks: list[_Pick], first_position: int) -> list[sql.Statement]:
+    held = not rater.preview
+    values: list[object] = []
+    for position, pick in enumerate(picks, first_position):
+        layout = answers.new_layout(IMAGES_PER_TRIAL, chance)
+        values += [rater.pk, pick.item, chance.getrandbits(TICKET_BITS), pick.fingerprint, position, layout, held]
+    counting = counts.changes([(pick.item, pick.comparison) for pick in picks], 1) if held else []
+    return [(_NEW_TRIALS + ", ".join([_NEW_TRIAL] * len(picks)), values), *counting]
 
 
-def _card(study: Study, ticket: int, flipped: bool, image_a: int, image_b: int, text: str) -> Card:
-    left, right = (image_b, image_a) if flipped else (image_a, image_b)
-    return Card(f"{ticket:016x}", text, renditions.url(study, left), renditions.url(study, right))
+def _cards(rater: Rater) -> list[Card]:
+    cards, salt = [], rater.study.salt
+    rows = sql.run(_PENDING, [rater.pk]).fetchall()
+    for (ticket, layout, width, height, text), slots in groupby(rows, key=lambda row: row[:5]):
+        urls = {row[5]: renditions.url(renditions.name(salt, row[6], width, height)) for row in slots}
+        left, right = answers.as_shown(layout, urls)
+        cards.append(Card(f"{ticket:016x}", text, left, right, width, height))
+    return cards

@@ -19,14 +19,13 @@ def has_votes(study: Study) -> bool:
 
 
 def voted_comparisons(study: Study) -> set[int]:
-    votes = Trial.objects.votes().filter(pair__comparison=OuterRef("pk"))
+    votes = Trial.objects.votes().filter(item__comparison=OuterRef("pk"))
     return set(study.comparisons.filter(Exists(votes), dealt__gt=0).values_list("id", flat=True))
 
 
 def voted_methods(study: Study) -> set[str]:
     """The names of the methods in comparisons that have votes, and of those that they select from."""
-    comparisons = study.comparisons.filter(id__in=voted_comparisons(study)).select_related("a", "b")
-    methods: list[Method] = [method for comparison in comparisons for method in (comparison.a, comparison.b)]
+    methods = Method.objects.filter(arms__comparison__in=voted_comparisons(study))
     return {name for method in methods for name in (method.name, *method.sources)}
 
 

@@ -11,7 +11,7 @@ from study.common.progress import Progress, chunks, silent, tracked
 from study.inputs.sources import Source
 from study.media import originals
 from study.media.originals import Original
-from study.models import Candidate, Image, Pair, Prompt
+from study.models import Candidate, Image, Prompt
 
 
 def register(stored: Sequence[Original]) -> dict[str, int]:
@@ -38,9 +38,8 @@ def delete_unused(image_ids: Iterable[int]) -> None:
     """Delete those of the images, and their files, that no study or pool refers to."""
     for chunk in chunks(image_ids):
         Candidate.objects.filter(image__in=chunk, draws=None, outputs=None).delete()
-        unused = Image.objects.filter(id__in=chunk, candidates=None, reviews=None, reports=None)
-        for model, field in ((Pair, "image_a"), (Pair, "image_b"), (Prompt, "reference")):
-            unused = unused.exclude(id__in=model.objects.filter(**{f"{field}__in": chunk}).values(field))
+        unused = Image.objects.filter(id__in=chunk, candidates=None, reviews=None, reports=None, slots=None)
+        unused = unused.exclude(id__in=Prompt.objects.filter(reference__in=chunk).values("reference"))
         paths = [image.path for image in unused]
         unused.delete()
         for path in paths:

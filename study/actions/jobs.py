@@ -3,79 +3,73 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models import Exists, F, OuterRef, QuerySet, Value
 from django.db.models.functions import Now
-from django.db.models.lookups import Exact
 
+from analysis.wording import counted
 from generation.contract import Cancelled
-from study.actions import freezing
-from study.common import bulk
+from study.actions import freezing, history
+from study.common import sql
 from study.common.progress import chunks
-from study.config.job_kinds import KINDS
-from study.models import Job, Study, Worker
+from study.config.job_kinds import KINDS, MODEL_WORK
+from study.models import Event, Job, Study, Worker
 from study.models.jobs import LEASE
+from study.queries.job_status import in_study, light_jobs
 
 State = Job.State
 BATCH_WEIGHT = 40
 MAX_ATTEMPTS = 3
 
 
-class Wanted(NamedTuple):
-    """A job that needs a model, before it is queued. `candidates` is how many a drawing job's method should have."""
-
-    kind: str
-    lane: str
-    method_id: int | None = None
-    prompt_id: int | None = None
-    candidates: int | None = None
-    weight: int = 1
-
-
 def enqueue(kind: str, **fields: Any) -> Job:
-    return Job.objects.create(kind=kind, stage=KINDS[kind].stage, chore=KINDS[kind].chore, **fields)
+    return Job.objects.create(kind=kind, stage=KINDS[kind].stage, light=KINDS[kind].light, **fields)
 
 
-def enqueue_new(study: Study, wanted: Sequence[Wanted]) -> None:
-    """Queue those that the study does not have yet."""
-    near = Job.objects.filter(_in_study(study.pk), Q(prompt__in={job.prompt_id for job in wanted}) | Q(prompt=None))
-    queued = set(near.values_list("kind", "lane", "method", "prompt", "arguments__count"))
-    rows = (
-        (*job[:4], {"count": job.candidates} if job.candidates else {}, job.weight, KINDS[job.kind].stage)
-        for job in wanted
-        if job[:5] not in queued
-    )
-    bulk.insert(Job(study=study), ["kind", "lane", "method_id", "prompt_id", "arguments", "weight", "stage"], rows)
+def enqueue_again(kind: str, study: Study, **fields: Any) -> Job:
+    """A light job that nobody follows. It takes the place of the study's ended jobs of its kind."""
+    delete_all(light_jobs(kind, study, [State.DONE, State.FAILED]))
+    return enqueue(kind, study=study, **fields)
 
 
 def delete_all(jobs: QuerySet[Job]) -> None:
-    """In pieces, because Django loads each job to see whether a task points at it."""
+    """In pieces, because Django loads each job to see whether a request points at it."""
     for chunk in chunks(jobs.values_list("id", flat=True)):
         Job.objects.filter(id__in=chunk).only("id").delete()
 
 
-def ready(chores: bool) -> QuerySet[Job]:
-    earlier = Job.objects.filter(_in_study(OuterRef("study")), prompt=OuterRef("prompt"), stage__lt=OuterRef("stage"))
-    # Django writes chore=False as NOT chore, which SQLite does not look up in an index.
-    waiting = Job.objects.filter(state=State.QUEUED, chore=Value(chores), due_at__lte=Now())
+def ready(light: bool, lane: str = "") -> QuerySet[Job]:
+    """The jobs that could start now: with a `lane`, only its own."""
+    earlier = Job.objects.filter(in_study(OuterRef("study")), prompt=OuterRef("prompt"), stage__lt=OuterRef("stage"))
+    # Django writes light=False as NOT light, which SQLite does not look up in an index.
+    waiting = Job.objects.filter(state=State.QUEUED, light=Value(light), due_at__lte=Now())
+    if lane:
+        waiting = waiting.filter(lane=lane)
     return waiting.filter(~Exists(earlier.filter(state__in=Job.UNFINISHED)))
 
 
+def any_light_queued(lane: str) -> bool:
+    """Whether `ready` may have something. It is cheap enough for an idle server to ask many times a second."""
+    queued = "SELECT 1 FROM study_job WHERE state = 'queued' AND light = %s AND %s IN ('', lane) LIMIT 1"
+    return bool(sql.run(queued, [True, lane]).fetchall())
+
+
 @transaction.atomic
-def claim(worker: str, chores: bool, last: Job | None = None) -> list[Job]:
+def claim(worker: str, light: bool, last: Job | None = None, lane: str = "") -> list[Job]:
     """Lease a batch of like jobs, for the model of the `last` if there are any, so that the worker keeps it loaded."""
-    free = ready(chores).select_for_update(skip_locked=True).order_by("stage", "lane", "id")
+    free = ready(light, lane).select_for_update(skip_locked=True).order_by("stage", "lane", "id")
     first = (free.filter(stage=last.stage, lane=last.lane).first() if last and last.lane else None) or free.first()
     if first is None:
         return []
     batch, weight = [first.pk], first.weight
     # A job whose worker died runs alone, so that if it was the cause it takes no others with it again.
     if first.prompt_id and not first.attempts:
-        alike = free.filter(_in_study(first.study_id), stage=first.stage, lane=first.lane, kind=first.kind, attempts=0)
+        alike = free.filter(in_study(first.study_id), stage=first.stage, lane=first.lane, kind=first.kind, attempts=0)
         for pk, more in alike.filter(id__gt=first.pk).values_list("id", "weight")[:BATCH_WEIGHT]:
-            if (weight := weight + more) > BATCH_WEIGHT:
+            weight += more
+            if weight > BATCH_WEIGHT:
                 break
             batch.append(pk)
     leased = Job.objects.filter(id__in=batch)
@@ -85,9 +79,9 @@ def claim(worker: str, chores: bool, last: Job | None = None) -> list[Job]:
     return list(leased.select_related("study", "method", "prompt").order_by("id"))
 
 
-def heartbeat(worker: str, chores: bool, device: str) -> int:
+def heartbeat(worker: str, light: bool, device: str) -> int:
     """Show that a worker lives and renew its leases. Returns how many jobs are still its own."""
-    fields = {"chores": chores, "device": device, "seen_at": Now()}
+    fields = {"light": light, "device": device, "seen_at": Now()}
     if not Worker.objects.filter(name=worker).update(**fields):
         Worker.objects.create(name=worker, **fields)
     return _held_by(worker).update(due_at=Now() + LEASE)
@@ -129,7 +123,7 @@ def fail_like(job: Job, error: str) -> None:
 
 def fail_queued(error: str) -> None:
     """Fail every queued job that needs a model, because no worker can be had."""
-    Job.objects.filter(state=State.QUEUED, chore=False).update(state=State.FAILED, error=error, finished_at=Now())
+    Job.objects.filter(state=State.QUEUED, light=False).update(state=State.FAILED, error=error, finished_at=Now())
 
 
 def restart(jobs: QuerySet[Job]) -> None:
@@ -152,19 +146,19 @@ def report_progress(job: Job, share: float) -> None:
     Job.objects.filter(pk=job.pk).update(progress=share)
 
 
-def cancel(jobs: QuerySet[Job]) -> int:
-    """A running job stops at its worker's next heartbeat."""
-    return jobs.filter(state__in=Job.UNFINISHED).update(state=State.CANCELLED, finished_at=Now())
+@transaction.atomic
+def cancel(study: Study) -> int:
+    """Cancel a study's jobs that need a model. One that is running stops at its worker's next heartbeat."""
+    unfinished = study.jobs.filter(kind__in=MODEL_WORK, state__in=Job.UNFINISHED)
+    count = unfinished.update(state=State.CANCELLED, finished_at=Now())
+    if count:
+        history.record(study, Event.Kind.JOBS, f"Cancelled {counted(count, 'job')}")
+    return count
 
 
 def forget(job_id: int) -> None:
     """Delete a job, which also stops it."""
     Job.objects.filter(pk=job_id).delete()
-
-
-def _in_study(study: int | OuterRef | None) -> Exact:
-    """The sum keeps SQLite from starting with the study, and walking all of its jobs for each one that it tests."""
-    return Exact(F("study") + 0, study)
 
 
 def _held_by(worker: str) -> QuerySet[Job]:

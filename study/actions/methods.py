@@ -6,13 +6,14 @@ from itertools import combinations
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, Q
+from django.db.models import Max
 
-from study.actions import candidates, deck, freezing
+from analysis.wording import listed
+from study.actions import candidates, deck, freezing, history
 from study.common.validation import suggestion
 from study.config import recipes
 from study.errors import UserError
-from study.models import Comparison, Method, Study
+from study.models import Arm, Comparison, Event, Item, Method, Study
 
 
 @transaction.atomic
@@ -22,11 +23,13 @@ def save_method(study: Study, name: str, kind: str, settings: dict[str, Any]) ->
     settings = recipes.method_settings(name, kind, settings)
     others = {method.name: method for method in study.methods.all()}
     method = others.pop(name, None) or Method(study=study, name=name, position=_next_position(study))
-    if method.pk and not (kind == method.kind == Method.IMPORT):
-        before = {"kind": method.kind} | recipes.method_settings(name, method.kind, method.settings)
-        changed = [key for key, value in ({"kind": kind} | settings).items() if before.get(key) != value]
-        if not changed:
-            return method
+    before, after = None, {"name": name, "kind": kind} | settings
+    if method.pk:
+        before = {"name": name, "kind": method.kind} | recipes.method_settings(name, method.kind, method.settings)
+    changed = [key for key, value in after.items() if before and before.get(key) != value]
+    if before and not changed:
+        return method
+    if before and not (kind == method.kind == Method.IMPORT):
         if method.outputs.exists() or method.draws.exists():
             raise UserError(
                 f"The method “{name}” has outputs, so its {changed[0]} cannot change. Give the new version a name "
@@ -37,6 +40,7 @@ def save_method(study: Study, name: str, kind: str, settings: dict[str, Any]) ->
     for selector in (method, *others.values()):
         _check_sources(selector, others | {name: method})
     method.save()
+    history.record(study, Event.Kind.METHOD, f"{'Changed' if before else 'Added'} the method “{name}”", before, after)
     return method
 
 
@@ -54,7 +58,8 @@ def copy_method(method: Method, study: Study, name: str) -> Method:
             "prompt__key", "prompt__text", "candidate", "candidate__image"
         )
         for own_key, text, *stored in draws:
-            if key := own_key if texts.get(own_key) == text else keys.get(text):
+            key = own_key if texts.get(own_key) == text else keys.get(text)
+            if key:
                 files.setdefault(key, []).append(candidates.Stored(*stored))
         candidates.import_images(twin, files)
     return twin
@@ -69,36 +74,49 @@ def remove_method(method: Method) -> None:
     for other in study.methods.all():
         if method.name in other.sources:
             raise UserError(f"The method “{method}” cannot be removed while “{other}” selects from it.")
-    for comparison in study.comparisons.filter(Q(a=method) | Q(b=method)):
-        _remove_comparison(comparison)
+    set_comparisons(study, [names for names in study.arms().values() if method.name not in names])
+    before = {"name": method.name, "kind": method.kind} | method.settings
+    history.record(study, Event.Kind.METHOD, f"Removed the method “{method}”", before)
     method.delete()
+    deck.refresh_after_commit(study)
 
 
 @transaction.atomic
-def set_comparisons(study: Study, pairs: Sequence[tuple[str, str]] | None) -> None:
+def set_comparisons(study: Study, pairs: Sequence[tuple[str, ...]] | None) -> None:
     """Compare these methods, by name and in this order, or with None every two."""
     freezing.lock(study)
     methods = {method.name: method for method in study.methods.all()}
-    existing = {(c.a.name, c.b.name): c for c in study.comparisons.select_related("a", "b")}
+    existing = {names: comparison for comparison, names in study.arms().items()}
     voted = freezing.voted_comparisons(study)
     if pairs is None:
-        fixed = {pair for pair, comparison in existing.items() if comparison.pk in voted}
+        fixed = {pair for pair, comparison in existing.items() if comparison in voted}
         pairs = [(b, a) if (b, a) in fixed else (a, b) for a, b in combinations(methods, 2)]
     _check_comparisons(pairs, methods)
+    if list(pairs) == list(existing):
+        return
     for pair, comparison in existing.items():
-        if pair not in pairs:
-            if comparison.pk in voted:
-                raise freezing.refusal(study, f"the comparison {comparison} cannot be removed or turned round")
-            _remove_comparison(comparison)
-    for position, (a, b) in enumerate(pairs):
-        Comparison.objects.update_or_create(study=study, a=methods[a], b=methods[b], defaults={"position": position})
+        if pair in pairs:
+            continue
+        if comparison in voted:
+            raise freezing.refusal(study, f"the comparison {' vs '.join(pair)} cannot be removed or turned round")
+        deck.discard(study, Item.objects.filter(comparison=comparison))
+        Comparison.objects.filter(pk=comparison).delete()
+    for position, pair in enumerate(pairs):
+        if pair in existing:
+            Comparison.objects.filter(pk=existing[pair]).update(position=position)
+        else:
+            new = study.comparisons.create(position=position)
+            Arm.objects.bulk_create(Arm(comparison=new, slot=at, method=methods[name]) for at, name in enumerate(pair))
+    text = f"Set the comparisons to {listed([' vs '.join(pair) for pair in pairs], 12) if pairs else 'none'}"
+    history.record(study, Event.Kind.COMPARISONS, text, {"compare": list(existing)}, {"compare": pairs})
+    deck.refresh_after_commit(study)
 
 
 @contextmanager
 def comparing_all(study: Study) -> Iterator[None]:
     """If every two methods are compared, keep it so for those added inside. Comparisons chosen by hand stay."""
     count = study.methods.count()
-    pairs = list(study.comparisons.values_list("a__name", "b__name"))
+    pairs = list(study.arms().values())
     yield
     if len(pairs) == count * (count - 1) // 2:
         every = combinations(study.methods.values_list("name", flat=True), 2)
@@ -116,11 +134,6 @@ def _next_position(study: Study) -> int:
     return study.methods.aggregate(last=Max("position", default=-1))["last"] + 1
 
 
-def _remove_comparison(comparison: Comparison) -> None:
-    deck.discard(comparison.study, comparison.pairs.all())
-    comparison.delete()
-
-
 def _check_sources(selector: Method, methods: dict[str, Method]) -> None:
     for source in selector.sources:
         if source not in methods:
@@ -131,7 +144,7 @@ def _check_sources(selector: Method, methods: dict[str, Method]) -> None:
             raise UserError(f"“{selector}” selects from “{source}” twice.")
 
 
-def _check_comparisons(pairs: Sequence[tuple[str, str]], methods: dict[str, Method]) -> None:
+def _check_comparisons(pairs: Sequence[tuple[str, ...]], methods: dict[str, Method]) -> None:
     seen = set()
     for a, b in pairs:
         for name in (a, b):
@@ -139,6 +152,7 @@ def _check_comparisons(pairs: Sequence[tuple[str, str]], methods: dict[str, Meth
                 raise UserError(f"A comparison names an unknown method, “{name}”. {suggestion(name, methods)}")
         if a == b:
             raise UserError(f"“{a}” is compared with itself.")
-        if (both := frozenset((a, b))) in seen:
+        both = frozenset((a, b))
+        if both in seen:
             raise UserError(f"“{a}” and “{b}” are compared twice.")
         seen.add(both)

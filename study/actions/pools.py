@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, Q
+from django.db.models import Max
 
+from analysis.wording import counted, listed, tally
 from generation import registry
 from generation.settings import Overrides
-from study.actions import deck, freezing, images, jobs
+from study.actions import deck, freezing, history, images, jobs
 from study.common import bulk
 from study.common.progress import Progress, chunks, silent
 from study.common.validation import validated
 from study.errors import UserError
 from study.inputs.rows import PromptRow
-from study.models import Draw, Image, Method, Metric, Output, Pool, Prompt, Score, Study
+from study.models import Draw, Event, Image, Method, Metric, Output, Pool, Prompt, Score, Study
 
 CONTENT = ("text", "category", "questions", "overrides", "reference_id")
 
@@ -56,7 +57,8 @@ def import_prompts(
     What a row leaves empty (category, questions, overrides, photo) stays as it is, unless its text changes.
     """
     pool, _ = Pool.objects.select_for_update().get_or_create(name=check_name(name))
-    Pool.objects.filter(pk=pool.pk).update(**{field: text for field, text in credit.items() if text})
+    if any(credit.values()):
+        set_credit(pool, credit.get("source") or pool.source, credit.get("licence") or pool.licence)
     had = dict(pool.prompts.values_list("key", "id"))
     start = 0 if replace else pool.prompts.aggregate(last=Max("position", default=-1))["last"] + 1
     added = changed = 0
@@ -83,7 +85,11 @@ def import_prompts(
         bulk.insert(Prompt(pool=pool), ["key", "position", *CONTENT], new)
     removed = had.values() if replace else ()
     for ids in chunks(removed):
-        remove_prompts(pool, list(pool.prompts.filter(id__in=ids)))
+        _remove(pool, list(pool.prompts.filter(id__in=ids)))
+    effect = {"added": added, "changed": changed, "removed": len(removed)}
+    if any(effect.values()):
+        text = f"Imported {counted(len(rows), 'prompt')} ({tally(effect)})"
+        _record(pool, f"Added prompt {rows[0].id}" if added == len(rows) == 1 and not removed else text, after=effect)
     return Imported(pool, added, changed, len(removed))
 
 
@@ -92,13 +98,18 @@ def edit_prompt(prompt: Prompt, **changes: Any) -> None:
     """Change some of CONTENT. What was made from the old values is dropped, or the edit refused if it has votes."""
     if "overrides" in changes:
         changes["overrides"] = _overrides(prompt.key, changes["overrides"])
-    _edit(prompt.pool, {prompt: changes})
+    changes = {field: value for field, value in changes.items() if value != getattr(prompt, field)}
+    before = {field: getattr(prompt, field) for field in changes}
+    if _edit(prompt.pool, {prompt: changes}):
+        text = f"Changed the {' and '.join(changes)} of prompt {prompt}"
+        _record(prompt.pool, text, {"id": prompt.key} | before, {"id": prompt.key} | changes)
 
 
 @transaction.atomic
 def remove_prompts(pool: Pool, prompts: Sequence[Prompt]) -> None:
-    _forget(pool, "text", prompts, "removed")
-    Prompt.objects.filter(id__in=[prompt.pk for prompt in prompts]).delete()
+    _remove(pool, prompts)
+    keys = [prompt.key for prompt in prompts]
+    _record(pool, f"Removed prompt {listed(keys)}", {prompt.key: prompt.text for prompt in prompts})
 
 
 def store_questions(prompt: Prompt, questions: list[dict[str, Any]], model: str) -> None:
@@ -106,8 +117,14 @@ def store_questions(prompt: Prompt, questions: list[dict[str, Any]], model: str)
     Prompt.objects.filter(pk=prompt.pk, text=prompt.text, questions=[]).update(questions=questions, questions_by=model)
 
 
+@transaction.atomic
 def set_credit(pool: Pool, source: str, licence: str) -> None:
-    Pool.objects.filter(pk=pool.pk).update(source=source, licence=licence)
+    before = {"source": pool.credit, "licence": pool.licence}
+    pool.source, pool.licence = source, licence
+    pool.save(update_fields=["source", "licence"])
+    after = {"source": pool.credit, "licence": pool.licence}
+    if after != before:
+        history.record(pool, Event.Kind.SETTINGS, "Changed the source and licence", before, after)
 
 
 def delete_pool(pool: Pool) -> None:
@@ -116,6 +133,17 @@ def delete_pool(pool: Pool) -> None:
     photos = list(Image.objects.filter(id__in=pool.prompts.values("reference")).values_list("id", flat=True))
     pool.delete()
     images.delete_unused(photos)
+
+
+def _record(pool: Pool, text: str, before: Any = None, after: Any = None) -> None:
+    history.record(pool, Event.Kind.PROMPTS, text, before, after)
+    for study in pool.studies.all():
+        deck.refresh_after_commit(study)
+
+
+def _remove(pool: Pool, prompts: Sequence[Prompt]) -> None:
+    _forget(pool, "text", prompts, "removed")
+    Prompt.objects.filter(id__in=[prompt.pk for prompt in prompts]).delete()
 
 
 def _content(row: PromptRow, reference: int | None) -> dict[str, Any]:
@@ -160,13 +188,14 @@ def _forget_in_study(study: Study, field: str, prompts: Sequence[Prompt], verb: 
     redrawn = [m for m in methods if m.generates and (field == "text" or (field == "overrides" and m.kind != "sample"))]
     stale = redrawn + [m for m in methods if m.kind == Method.SELECT and _selection_changes(m, field, redrawn)]
     outputs = Output.objects.filter(method__in=stale, prompt__in=prompts)
-    pairs = study.pairs.filter(prompt__in=prompts)
+    items = study.items.filter(prompt__in=prompts)
     if field != "text":
-        pairs = pairs.filter(Q(comparison__a__in=stale) | Q(comparison__b__in=stale))
-    if (pair := pairs.first()) and freezing.has_votes(study):
+        items = items.of_methods(stale)
+    item = items.first()
+    if item and freezing.has_votes(study):
         what = "" if field == "text" else f"the {field.removesuffix('_id')} of "
-        raise freezing.refusal(study, f"{what}prompt {pair.prompt} cannot be {verb}", "Add a prompt under a new id")
-    deck.discard(study, pairs)
+        raise freezing.refusal(study, f"{what}prompt {item.prompt} cannot be {verb}", "Add a prompt under a new id")
+    deck.discard(study, items)
     jobs.restart(study.jobs.filter(prompt__in=prompts))
     outputs.delete()
     Draw.objects.filter(method__in=redrawn, prompt__in=prompts).delete()

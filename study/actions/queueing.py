@@ -1,148 +1,56 @@
-"""Working out what a study lacks, and queueing the jobs that make it."""
+"""Queueing the jobs that make what a study lacks."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 from django.db import transaction
-from django.db.models import Avg, Count
+from django.db.models import Q
 
-from generation import registry, shapes
-from generation.shapes import scenes
-from study.actions import freezing, jobs
-from study.actions.jobs import Wanted
+from analysis.wording import counted
+from study.actions import freezing, history, jobs
+from study.common import bulk
 from study.common.progress import chunks
 from study.config import recipes
-from study.config.job_kinds import GENERATION, MODEL_WORK
+from study.config.job_kinds import GENERATION, KINDS, MODEL_WORK, SCORING
 from study.errors import UserError
-from study.models import Draw, Job, Method, Output, Study
-
-PNG_BYTES_PER_PIXEL = 1.8
-RENDITION_BYTES = 150_000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """Upper bounds: an image that another method or study has made already is not made again."""
-
-    images: dict[str, int]
-    selections: int
-    bytes: int
-
-
-def candidates_from(selector: Method, source: Method) -> int | None:
-    """How many of a source's candidates a selector looks at. None is all that were imported."""
-    return selector.settings["candidates"] or (recipes.DEFAULT_CANDIDATES if source.generates else None)
-
-
-def estimate(study: Study) -> Estimate:
-    images: Counter[int | None] = Counter()
-    kinds: Counter[str] = Counter()
-    for job in _generation_jobs(study):
-        kinds[job.kind] += 1
-        images[job.method_id] += job.weight * (job.kind == "draw")
-    drawing = [method for method in study.methods.all() if images[method.pk]]
-    outputs = study.pool.prompts.count() * study.methods.count() - Output.objects.filter(method__study=study).count()
-    space = sum(images[method.pk] * _bytes_per_image(method) for method in drawing)
-    return Estimate(
-        images={method.name: images[method.pk] for method in drawing},
-        selections=kinds["select"],
-        bytes=round(space + outputs * RENDITION_BYTES) if kinds else 0,
-    )
+from study.models import Event, Job, Output, Study
+from study.queries.job_status import in_study
+from study.queries.missing_work import Wanted, generation_jobs, scoring_jobs
 
 
 def queue_generation(study: Study) -> int:
     """Queue what is missing, failed jobs included. Returns how many jobs the study now has to do."""
-    return _queue(study, GENERATION, _generation_jobs(study))
+    return _queue(study, "generating", GENERATION, generation_jobs(study))
 
 
 def queue_scoring(study: Study, scorer: str) -> int:
     """Queue a scorer for every output. Workers skip the scores that they have."""
     recipes.require_scorer(scorer)
     if not Output.objects.filter(method__study=study).exists():
-        raise UserError(f"The study “{study}” has no images to score. Run `diptych generate {study}` first.")
-    return _queue(study, ("questions", "score", "fid"), _scoring_jobs(study, scorer))
+        raise UserError(f"The study “{study}” has no images to score. Generate or import them first.")
+    return _queue(study, f"scoring with {scorer}", SCORING, scoring_jobs(study, scorer))
 
 
 @transaction.atomic
-def _queue(study: Study, kinds: tuple[str, ...], wanted: Iterator[Wanted]) -> int:
+def _queue(study: Study, what: str, kinds: tuple[str, ...], wanted: Iterator[Wanted]) -> int:
     freezing.lock(study)
     ended = study.jobs.filter(kind__in=MODEL_WORK).exclude(state__in=Job.UNFINISHED)
     jobs.delete_all(ended.filter(kind__in=kinds) | ended.filter(state=Job.State.DONE))
     study.methods.filter(draws=None, jobs=None).update(revision="")
     for chunk in chunks(wanted):
-        jobs.enqueue_new(study, chunk)
-    return study.jobs.filter(kind__in=kinds).count()
+        _enqueue_new(study, chunk)
+    count = study.jobs.filter(kind__in=kinds).count()
+    if count:
+        history.record(study, Event.Kind.JOBS, f"Started {what} ({counted(count, 'job')})")
+    return count
 
 
-def _generation_jobs(study: Study) -> Iterator[Wanted]:
-    """Prompt by prompt, so that a batch holds the methods that may share an image."""
-    methods = {method.name: method for method in study.methods.all()}
-    selectors = {method: 0 for method in methods.values() if method.kind == Method.SELECT}
-    wanted = {method: 1 for method in methods.values() if method.generates}
-    for selector in selectors:
-        for source in (methods[name] for name in selector.sources):
-            selectors[selector] += (count := candidates_from(selector, source) or 1)
-            if source.generates:
-                wanted[source] = max(wanted[source], count)
-    yield from _question_jobs(study, {selector.settings["scorer"] for selector in selectors})
-    screening = study.rules.safety_check
-    for prompts in chunks(study.pool.prompts.values_list("id", flat=True)):
-        draws = Draw.objects.filter(method__in=methods.values(), prompt__in=prompts)
-        drawn = {(m, p): count for m, p, count in draws.values_list("method", "prompt").annotate(Count("id"))}
-        selected = set(Output.objects.filter(method__in=selectors, prompt__in=prompts).values_list("method", "prompt"))
-        unscreened = set(
-            draws.filter(candidate__image__unsafe=None).values_list("prompt", flat=True) if screening else ()
-        )
-        for prompt in prompts:
-            for method, count in wanted.items():
-                if (lacking := count - drawn.get((method.pk, prompt), 0)) > 0:
-                    unscreened.add(prompt)
-                    yield Wanted("draw", method.settings["model"], method.pk, prompt, count, weight=lacking)
-            if screening and prompt in unscreened:
-                yield Wanted("screen", "safety", prompt_id=prompt)
-            for selector, field in selectors.items():
-                if (selector.pk, prompt) not in selected:
-                    yield Wanted("select", selector.settings["scorer"], selector.pk, prompt, weight=field)
-
-
-def _scoring_jobs(study: Study, scorer: str) -> Iterator[Wanted]:
-    if scorer == recipes.FID:
-        _require_references(study, scorer)
-        for method in study.methods.annotate(count=Count("outputs")).filter(count__gt=0):
-            yield Wanted("fid", scorer, method.pk, weight=method.count)
-        return
-    yield from _question_jobs(study, {scorer})
-    outputs = Output.objects.filter(method__study=study).values_list("prompt").order_by("prompt")
-    for prompt, weight in outputs.annotate(Count("image", distinct=True)):
-        yield Wanted("score", scorer, prompt_id=prompt, weight=weight)
-
-
-def _question_jobs(study: Study, scorers: set[str]) -> Iterator[Wanted]:
-    """Questions for the scorers that need them. A scorer that could serve no prompt at all is refused up front."""
-    needs = {need: scorer for scorer in scorers for need in registry.scorers()[scorer].needs}
-    if "reference" in needs:
-        _require_references(study, needs["reference"])
-    if "questions" not in needs:
-        return
-    prompts = study.pool.prompts
-    if study.rules.question_writer:
-        for prompt in prompts.filter(questions=[]).values_list("id", flat=True):
-            yield Wanted("questions", "questions", prompt_id=prompt, weight=5)
-    elif not prompts.exclude(questions=[]).exists():
-        raise UserError(
-            f"{needs['questions']} needs questions, and no prompt in “{study.pool}” has any. Import them with the "
-            "prompts, or name a language model under [question_writer] in the study file."
-        )
-
-
-def _require_references(study: Study, scorer: str) -> None:
-    if not study.pool.prompts.exclude(reference=None).exists():
-        raise UserError(f"{scorer} needs reference photos, and no prompt in “{study.pool}” has one.")
-
-
-def _bytes_per_image(method: Method) -> float:
-    if measured := method.draws.aggregate(size=Avg("candidate__image__size"))["size"]:
-        return measured
-    side = scenes.SIZE if method.settings["model"] == shapes.NAME else 512
-    return (method.settings.get("width") or side) * (method.settings.get("height") or side) * PNG_BYTES_PER_PIXEL
+def _enqueue_new(study: Study, wanted: Sequence[Wanted]) -> None:
+    """Queue those that the study does not have yet."""
+    near = Job.objects.filter(in_study(study.pk), Q(prompt__in={job.prompt_id for job in wanted}) | Q(prompt=None))
+    queued = set(near.values_list("kind", "lane", "method", "prompt", "arguments__count"))
+    rows = (
+        (*job[:4], {"count": job.candidates} if job.candidates else {}, job.weight, KINDS[job.kind].stage)
+        for job in wanted
+        if job[:5] not in queued
+    )
+    bulk.insert(Job(study=study), ["kind", "lane", "method_id", "prompt_id", "arguments", "weight", "stage"], rows)

@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.utils import timezone
 
-from study.actions import counts, freezing
-from study.models import Consent, Rater, Study
+from study.actions import counts, freezing, history
+from study.models import Consent, Event, Rater, Study
 
 
 def join(study: Study, consent: Consent, panel_id: str | None = None) -> Rater:
@@ -23,16 +23,27 @@ def start_preview(study: Study) -> Rater:
 def withdraw(rater: Rater) -> None:
     """Erase a rater's votes. Their row stays, so that a panel id cannot take part again."""
     freezing.lock(rater.study)
-    counts.set_held(rater.trials.all(), False)
-    rater.trials.all().delete()
-    Rater.objects.filter(pk=rater.pk).update(withdrawn_at=timezone.now(), holds_until=None)
+    counts.delete(rater.trials.all())
+    staying = Rater.objects.filter(pk=rater.pk, withdrawn_at=None)
+    if staying.update(withdrawn_at=timezone.now(), holds_until=None) and not rater.preview:
+        history.record(rater.study, Event.Kind.RATER, "A rater withdrew, which erased their votes")
 
 
 def exclude(rater: Rater, reason: str) -> None:
     """Hide a rater's votes from results. They are kept, and exports mark them."""
-    Rater.objects.filter(pk=rater.pk).update(verdict=Rater.Verdict.EXCLUDED, verdict_reason=reason)
+    _decide(rater, Rater.Decision.EXCLUDED, reason)
 
 
 def restore(rater: Rater, reason: str = "") -> None:
     """Count a rater's votes, even if the rule on attention checks would not."""
-    Rater.objects.filter(pk=rater.pk).update(verdict=Rater.Verdict.RESTORED, verdict_reason=reason)
+    _decide(rater, Rater.Decision.RESTORED, reason)
+
+
+@transaction.atomic
+def _decide(rater: Rater, decision: Rater.Decision, reason: str) -> None:
+    """The reason stays out of the history, since it may name the rater."""
+    this = Rater.objects.filter(pk=rater.pk)
+    before = this.select_for_update().values("pseudonym", "decision").get()
+    this.update(decision=decision, decision_reason=reason)
+    after = {"pseudonym": rater.pseudonym, "decision": decision}
+    history.record(rater.study, Event.Kind.RATER, f"{decision.label} the rater {rater}", before, after)

@@ -30,5 +30,5 @@ def store_metric(method: Method, name: str, scored: Scored) -> None:
 
 
 def store_safety(unsafe: Mapping[int, bool]) -> None:
-    for verdict in (True, False):
-        Image.objects.filter(id__in=[pk for pk, found in unsafe.items() if found == verdict]).update(unsafe=verdict)
+    for flag in (True, False):
+        Image.objects.filter(id__in=[pk for pk, found in unsafe.items() if found == flag]).update(unsafe=flag)

@@ -3,9 +3,9 @@
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from study.actions import freezing
+from study.actions import freezing, history
 from study.errors import UserError
-from study.models import Member, Publication, Role, Study
+from study.models import Event, Member, Publication, Role, Study
 
 
 def take_ownership(study: Study, user: User) -> None:
@@ -30,13 +30,19 @@ def share(study: Study, user: User, role: int | None, *, by: User) -> None:
         study.invitations.exclude(sender__in=owners.values("user")).delete()
     elif owned:
         raise UserError("A study needs an owner. Make somebody else an owner first.")
+    text = f"Shared the study with {user} as {Role(role).label.lower()}" if role else f"Removed {user}"
+    history.record(study, Event.Kind.SHARING, text, after={"user": user.username, "role": role})
 
 
+@transaction.atomic
 def publish(study: Study) -> None:
     if study.state != Study.State.CLOSED or not study.closed_at:
         raise UserError("Close the study first: raters must not see results while they can still vote.")
     Publication.objects.update_or_create(study=study, defaults={"closed_at": study.closed_at})
+    history.record(study, Event.Kind.SHARING, "Published the results")
 
 
+@transaction.atomic
 def unpublish(study: Study) -> None:
-    Publication.objects.filter(study=study).delete()
+    if Publication.objects.filter(study=study).delete()[0]:
+        history.record(study, Event.Kind.SHARING, "Took the public results down")

@@ -5,82 +5,78 @@ from collections.abc import Collection
 from django.db import transaction
 from django.utils import timezone
 
-from study.actions import freezing
+from study.actions import deck, freezing, history
+from study.common import actor
 from study.common.progress import Progress, silent
 from study.errors import UserError
-from study.models import Pair, Study
-from study.models.voting import now_ms
-from study.queries.screening import counted_votes
+from study.models import Event, Item, Study
+from study.queries import readiness
 
 State = Study.State
 
 
 def open_study(study: Study, progress: Progress = silent) -> None:
-    from study.actions import deck  # It brings Pillow, which serving raters does without.
-
-    if reason := _due(study, dealt=None):
-        raise UserError(f"The study “{study}” would close at once: {reason}. Change that in its voting rules first.")
+    study.refresh_from_db()
+    close_if_due(study)
+    obstacles = readiness.obstacles(study)
+    if obstacles:
+        raise UserError("\n".join([f"The study “{study}” cannot open yet.", *obstacles]))
     deck.build(study, progress)
-    if problems := obstacles(study):
-        raise UserError("\n".join([f"The study “{study}” cannot open yet.", *problems]))
-    _move(study, State.OPEN, opened_at=study.opened_at or timezone.now(), closed_at=None)
+    verb = {State.PAUSED.value: "Resumed", State.CLOSED.value: "Reopened"}.get(study.state, "Opened")
+    _move(study, State.OPEN, f"{verb} the study", opened_at=study.opened_at or timezone.now(), closed_at=None)
 
 
-def obstacles(study: Study) -> list[str]:
-    """What keeps a study whose deck is built from opening."""
-    if not study.comparisons.exists():
-        return ["It needs two methods to compare."]
+def prepare_preview(study: Study, progress: Progress = silent) -> None:
+    """A researcher may try a study that cannot open yet, as long as it has something to show."""
+    deck.build(study, progress)
     if not study.deck_size:
-        if study.pairs.filter(status=Pair.Status.IDENTICAL).exists():
-            return ["Every pair is two identical images, so there is nothing to vote on."]
-        return [f"No prompt has usable images from both methods of a comparison. See `diptych status {study}`."]
-    checks = study.rules.checks
-    if (
-        checks
-        and (stock := study.pairs.filter(comparison=None, status=Pair.Status.LIVE).count()) < checks.exclude_after
-    ):
-        return [f"Raters are excluded after {checks.exclude_after} missed attention checks, but only {stock} exist."]
-    return []
+        raise UserError(" ".join(["There is no pair to show.", *readiness.obstacles(study)]))
 
 
+@transaction.atomic
 def pause_study(study: Study) -> None:
-    if study.state not in (State.OPEN, State.PAUSED):
+    if freezing.lock(study) not in (State.OPEN, State.PAUSED):
         raise UserError(f"The study “{study}” is not open, so it cannot be paused.")
-    _move(study, State.PAUSED)
+    _move(study, State.PAUSED, "Paused the study")
 
 
-def close_study(study: Study) -> None:
+def close_study(study: Study, reason: str = "") -> None:
+    """`reason` is for a study that closes by itself."""
     if study.state == State.DRAFT:
         raise UserError(f"The study “{study}” is a draft, so there is nothing to close.")
-    _move(study, State.CLOSED, closed_at=study.closed_at or timezone.now())
+    text = f"Closed the study, because {reason}" if reason else "Closed the study"
+    _move(study, State.CLOSED, text, closed_at=timezone.now())
 
 
 def close_if_due(study: Study, dealt: int | None = None) -> None:
     """Close a running study at its date or vote target. `dealt` is an upper bound on its votes, if one is at hand."""
-    if study.state in (State.OPEN, State.PAUSED) and _due(study, dealt):
-        close_study(study)
+    reason = readiness.reason_to_close(study, dealt) if study.state in (State.OPEN, State.PAUSED) else ""
+    if reason:
+        with actor.acting(actor.AUTOMATIC):  # Not whoever happened to notice.
+            close_study(study, reason)
 
 
-def retire_comparisons(study: Study, decided: Collection[tuple[str, str]]) -> None:
+def retire_comparisons(study: Study, decided: Collection[tuple[str, ...]]) -> None:
     """Deal no more of these comparisons, and close the study once none is left."""
-    for a, b in decided:
-        study.comparisons.filter(a__name=a, b__name=b).update(decided=True)
-    if not study.pairs.filter(status=Pair.Status.LIVE, comparison__decided=False).exists():
-        close_study(study)
-
-
-def _due(study: Study, dealt: int | None) -> str:
-    if study.closes_at is not None and study.closes_at <= now_ms():
-        return "its closing date has passed"
-    if target := study.rules.voting.target_votes:
-        dealt = sum(study.comparisons.values_list("dealt", flat=True)) if dealt is None else dealt
-        if dealt >= target and counted_votes(study).count() >= target:
-            return f"it has reached its target of {target:,} votes"
-    return ""
+    undecided = set(study.comparisons.filter(decided=False).values_list("id", flat=True))
+    for comparison, names in study.arms().items():
+        if comparison in undecided and names in decided:
+            _retire(study, comparison, names)
+    if not study.items.filter(status=Item.Status.LIVE, comparison__decided=False).exists():
+        close_study(study, "every comparison is decided")
 
 
 @transaction.atomic
-def _move(study: Study, state: str, **times: object) -> None:
-    freezing.lock(study)
-    Study.objects.filter(pk=study.pk).update(state=state, **times)
+def _retire(study: Study, comparison: int, names: tuple[str, ...]) -> None:
+    if study.comparisons.filter(pk=comparison, decided=False).update(decided=True):
+        text = f"Stopped dealing {' vs '.join(names)}, which is decided"
+        history.record(study, Event.Kind.COMPARISONS, text, after={"decided": names})
+
+
+@transaction.atomic
+def _move(study: Study, state: str, text: str, **times: object) -> None:
+    before = freezing.lock(study)
+    if before != state:
+        Study.objects.filter(pk=study.pk).update(state=state, **times)
+        history.record(study, Event.Kind.STATE, text, before, state)
     study.refresh_from_db(fields=["state", *times])

@@ -1,40 +1,51 @@
 """Creating, changing, copying and deleting studies."""
 
+from typing import Any
+
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from study.actions import deck, freezing, images, methods
+from study.actions import checks, counts, deck, freezing, history, images, methods
 from study.config import recipes
 from study.config.rules import Rules
 from study.config.studyfile import check_slug
 from study.errors import UserError
-from study.media import renditions
-from study.models import Consent, Draw, Method, Metric, Output, Pool, Study, Trial
+from study.models import Consent, Criterion, Draw, Event, Method, Metric, Output, Pool, Slot, Study, Trial
+from study.models.studies import new_secret
+from study.queries.availability import rendition_paths
+
+JSON = dict[str, Any]
 
 FROZEN_RULES = ("question", "checks", "image_size", "safety_check", "simulated")
 FROZEN_VOTING = ("allow_ties", "allow_both_bad", "adaptive")
+DECK_RULES = ("checks", "image_size", "prompts", "safety_check")
+CODES = ("access_code", "completion_code", "completion_url")
 
 
 @transaction.atomic
-def create_study(slug: str, pool: Pool, rules: Rules) -> Study:
+def create_study(slug: str, pool: Pool, rules: Rules, *, like: Study | None = None) -> Study:
     if Study.objects.filter(slug=check_slug(slug)).exists():
         raise UserError(f"There is already a study with the slug “{slug}”.")
     study = Study.objects.create(slug=slug, pool=pool, config=recipes.config_of(rules))
+    text = f"Created the study as a copy of “{like}”" if like else "Created the study"
+    history.record(study, Event.Kind.CREATED, text, after=_without_codes(_settings(study)))
     update_study(study, pool, rules)
     return study
 
 
 @transaction.atomic
-def update_study(study: Study, pool: Pool, rules: Rules) -> None:
-    """Change a study's pool and rules. Follow with deck.refresh, outside any transaction."""
+def update_study(study: Study, pool: Pool, rules: Rules) -> list[str]:
+    """Change a study's pool and rules. Returns the keys that changed."""
     freezing.lock(study)
     study.refresh_from_db()
-    before, study.config = study.rules, recipes.config_of(rules)
+    before, settings_before = study.rules, _settings(study)
+    study.config = recipes.config_of(rules)
+    _store_criteria(study)  # First, since it waits for votes that are being stored.
     if freezing.has_votes(study):
         _refuse_frozen_changes(study, before, pool)
     _check_scorers(study, before)
     if pool != study.pool:
-        deck.discard(study, study.pairs.all())
+        deck.discard(study, study.items.all())
         study.jobs.filter(prompt__isnull=False).delete()
         for model in (Output, Draw, Metric):
             model.objects.filter(method__study=study).delete()
@@ -42,22 +53,26 @@ def update_study(study: Study, pool: Pool, rules: Rules) -> None:
         study.comparisons.update(decided=False)
     study.pool = pool
     study.closes_at = int(rules.voting.closes_at.timestamp() * 1000) if rules.voting.closes_at else None
-    study.save(update_fields=["pool", "config", "closes_at"])
+    study.save(update_fields=["pool", "config", "closes_at", "criteria_version"])
     _record_wording(study)
+    old, new = _differences(settings_before, _settings(study))
+    if new:
+        text = f"Changed {', '.join(new)}"
+        history.record(study, Event.Kind.SETTINGS, text, _without_codes(old), _without_codes(new))
+    if any(key.partition(".")[0] in DECK_RULES for key in new):
+        deck.refresh_after_commit(study)
+    return list(new)
 
 
 @transaction.atomic
 def copy_study(study: Study, slug: str, pool: Pool | None = None) -> Study:
     """A draft with the same rules, methods and imported images, and no raters. `pool` is a copy of its pool."""
-    twin = create_study(slug, pool or study.pool, study.rules)
+    twin = create_study(slug, pool or study.pool, study.rules, like=study)
     for method in sorted(study.methods.all(), key=lambda method: method.kind == Method.SELECT):
         copied = methods.copy_method(method, twin, method.name)
         Method.objects.filter(pk=copied.pk).update(position=method.position, revision=method.revision)
-    methods.set_comparisons(twin, list(study.comparisons.values_list("a__name", "b__name")))
-    for pair in study.pairs.filter(supplied=True):
-        pair.pk, pair.study, pair.dealt, pair.status = None, twin, 0, deck.WITHHELD
-        pair.prompt = twin.pool.prompts.get(key=pair.prompt.key)
-        pair.save()
+    methods.set_comparisons(twin, list(study.arms().values()))
+    checks.supply(twin, checks.supplied(study))
     return twin
 
 
@@ -68,11 +83,12 @@ def delete_study(study: Study, *, with_votes: bool = False) -> None:
         if not with_votes and freezing.has_votes(study):
             raise freezing.refusal(study, "it is not deleted unless you confirm that they go too", "Export them first")
         drawn = Draw.objects.filter(method__study=study).values_list("candidate__image", flat=True)
-        used = study.paired_images().union(drawn)
+        used = {*drawn, *Slot.objects.filter(item__study=study).values_list("image", flat=True)}
+        copies = rendition_paths(study)
         Trial.objects.filter(rater__study=study).delete()
         study.delete()
-    for image in used:
-        default_storage.delete(renditions.path(renditions.name(study, image)))
+    for path in copies:
+        default_storage.delete(path)
     images.delete_unused(used)
 
 
@@ -90,6 +106,45 @@ def _check_scorers(study: Study, before: Rules) -> None:
         scorer = selector.settings["scorer"]
         if before.scorers.get(scorer, {}) != study.scorer_settings(scorer) and selector.outputs.exists():
             raise UserError(f"“{selector}” has outputs that {scorer} chose, so scorers.{scorer} cannot change.")
+
+
+def _store_criteria(study: Study) -> None:
+    rules = study.rules
+    options = {"question": rules.question} | rules.voting.model_dump(include={"allow_ties", "allow_both_bad"})
+    wanted = [{"name": "preference", "position": 0, "kind": Criterion.CHOICE, "options": options}]
+    if list(study.criteria.values("name", "position", "kind", "options")) == wanted:
+        return
+    # A browser that holds one of these still shows the old question.
+    counts.delete(Trial.objects.pending().filter(rater__study=study))
+    study.criteria.all().delete()
+    Criterion.objects.bulk_create(Criterion(study=study, **fields) for fields in wanted)
+    study.criteria_version = new_secret()
+
+
+def _settings(study: Study) -> JSON:
+    """With the defaults of keys that the study's release did not have, so that those do not look changed."""
+    return study.rules.model_dump(mode="json") | {"prompts": study.pool.name}
+
+
+def _differences(before: JSON, after: JSON, section: str = "") -> tuple[JSON, JSON]:
+    """The old and the new values of the keys that differ, under names such as voting.target_votes."""
+    old: JSON = {}
+    new: JSON = {}
+    for key in sorted(before.keys() | after.keys()):
+        was, now = before.get(key), after.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            inner_old, inner_new = _differences(was, now, f"{section}{key}.")
+            old |= inner_old
+            new |= inner_new
+        elif was != now:
+            old[section + key], new[section + key] = was, now
+    return old, new
+
+
+def _without_codes(settings: JSON) -> JSON:
+    """The history says only whether there is a code."""
+    public = {key: _without_codes(value) if isinstance(value, dict) else value for key, value in settings.items()}
+    return {key: bool(value) if key.endswith(CODES) else value for key, value in public.items()}
 
 
 def _record_wording(study: Study) -> None:

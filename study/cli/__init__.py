@@ -7,7 +7,8 @@ from collections.abc import Callable
 import typer
 
 from study.cli import analysis, datasets, demo, doctor, generating, prompts, raters, serving, studies
-from study.cli.shell import explained
+from study.cli.shell import connect, explained
+from study.common.actor import Actor, Via, acting
 
 DJANGO_COMMANDS = {
     *("changepassword", "check", "createsuperuser", "dbshell"),
@@ -29,26 +30,22 @@ PANELS: dict[str, list[Callable[..., None]]] = {
         *(studies.open_, serving.serve, studies.pause, studies.close),
     ],
     "Results": [generating.score, *analysis.COMMANDS, datasets.export],
-    "Upkeep": [datasets.backup, datasets.restore, doctor.doctor],
+    "Maintenance": [datasets.backup, datasets.restore, doctor.doctor],
 }
 for panel, commands in PANELS.items():
     for command in commands:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
-app.command(hidden=True)(serving.upkeep)
+app.command(hidden=True)(serving.background)
 app.add_typer(prompts.app, name="prompts", rich_help_panel="Pools and people")
 app.add_typer(raters.app, name="raters", rich_help_panel="Pools and people")
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "study.settings"
-    # polars' allocator otherwise keeps what was freed for a second or two, which adds a fifth to a command's peak.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    with explained():
+    with explained(), acting(Actor(Via.COMMAND)):
         if DJANGO_COMMANDS.intersection(sys.argv[1:2]):
             from django.core.management import execute_from_command_line
-
-            from study.cli.shell import connect
 
             if sys.argv[1] not in {"check", "makemigrations", "showmigrations"}:
                 connect()

@@ -18,14 +18,13 @@ def results(slug: Slug, as_json: AsJson = False, everything: Everything = False)
     """Print a study's win rates and ranking."""
     study = get_study(slug)
     from study.cli.result_tables import print_results
-    from study.queries.caveats import caveats
     from study.queries.results import results
 
     found = results(study)
     if as_json:
-        print_json(found)
+        print_json(found.to_dict())
     else:
-        print_results(f"{study.slug} ({study.state})", found, everything, caveats(study))
+        print_results(f"{study.slug} ({study.state})", found, everything)
 
 
 def report(
@@ -36,7 +35,7 @@ def report(
 ) -> None:
     """Write a study's report: a web page, figures, tables and a methods paragraph."""
     study = get_study(slug)
-    from study.publish.report import write_report
+    from study.publish.report.page import write_report
 
     with err.status("Writing the report"):
         page = write_report(study, folder or Path(f"{slug}-report"))
@@ -58,25 +57,26 @@ def analyze(
 ) -> None:
     """Print win rates and a ranking for any file of votes. It needs no study."""
     import analysis
+    from analysis.results import Excluded, Results
     from analysis.votes import encode
     from analysis.wording import SIMULATED
     from study.cli.result_tables import print_results
 
     file = analysis.read_votes(votes, _mapping(columns or []))
     coded, live = encode(file.votes), live or file.live
+    caveats = [SIMULATED] if file.simulated else []
     if folder:
         findings = analysis.examine(file.votes, comparisons=file.comparisons, live=live, alpha=alpha)
-        analysis.write_exhibits(findings, folder, stamp=SIMULATED * file.simulated)
+        analysis.write_exhibits(findings, folder, stamp=" ".join(caveats))
         summary, agreement = findings.summary, findings.agreement
     else:
         summary = analysis.summarise(coded, comparisons=file.comparisons, live=live, alpha=alpha)
         agreement = analysis.agreement(coded, file.comparisons)
-    found = summary.to_dict() | {"agreement": vars(agreement), "simulated": file.simulated}
-    found["notes"] = file.notes + summary.notes
+    found = Results(summary, agreement, Excluded.among(coded), file.simulated, caveats, notes=file.notes)
     if as_json:
-        print_json(found)
+        print_json(found.to_dict())
     else:
-        print_results(votes.name, found, everything, [SIMULATED] * file.simulated)
+        print_results(votes.name, found, everything)
 
 
 def _mapping(options: list[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from analysis.wording import counted
-from study.cli.shell import Slug, connect, get_study, holding_much, out, progress_bars
+from study.cli.shell import Slug, connect, get_study, out, progress_bars
 from study.errors import UserError
 from study.publish.exports import FORMATS
 
@@ -46,7 +46,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The archive to write, such
     connect()
     from study.publish.backup.saving import save
 
-    with holding_much(), progress_bars() as progress:
+    with progress_bars() as progress:
         saved = save(file, progress)
     out.print(f"Saved {_contents(saved.manifest)} to {file}.")
     if saved.lost:

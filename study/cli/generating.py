@@ -8,6 +8,7 @@ import typer
 from analysis.wording import counted
 from study.cli.shell import AsJson, Child, Slug, connect, err, get_study, out, print_json, progress_bars
 from study.cli.studies import print_failures
+from study.config.job_kinds import GENERATION, SCORING
 from study.errors import UserError
 
 if TYPE_CHECKING:
@@ -42,7 +43,6 @@ def generate(
 def make_missing(study: "Study") -> int:
     """Returns how many jobs failed."""
     from study.actions import deck, queueing
-    from study.config.job_kinds import GENERATION
 
     failed = wait_for_jobs(study, GENERATION) if queueing.queue_generation(study) else 0
     with progress_bars() as progress:
@@ -61,7 +61,7 @@ def score(
     from study.queries import scoring
 
     queueing.queue_scoring(study, scorer)
-    failed = wait_for_jobs(study, ("questions", "score", "fid"))
+    failed = wait_for_jobs(study, SCORING)
     means = scoring.means(study, scorer)
     if as_json:
         print_json({"scorer": scorer, "methods": means})
@@ -69,7 +69,8 @@ def score(
         width = max(map(len, means), default=0)
         for name, mean in means.items():
             out.print(f"{name:<{width}}  {mean['value']:8.4f}  {scorer} over {counted(mean['images'], 'image')}")
-            if by_type := mean.get("accuracy_by_type"):
+            by_type = mean.get("accuracy_by_type")
+            if by_type:
                 out.print(
                     "  " + ", ".join(f"{kind} {n['correct']}/{n['total']}" for kind, n in by_type.items()), style="dim"
                 )
@@ -113,7 +114,7 @@ def wait_for_jobs(study: "Study", kinds: tuple[str, ...]) -> int:
             from study.workers.celery import wake_all
 
             wake_all()
-        with supervisor.Supervisor() as minder, progress_bars() as progress:
+        with supervisor.Supervisor() as own_worker, progress_bars() as progress:
             while True:
                 with surviving("Following the jobs"):
                     steps = job_status.steps(study, kinds)
@@ -122,10 +123,13 @@ def wait_for_jobs(study: "Study", kinds: tuple[str, ...]) -> int:
                     if all(step.finished == step.total for step in steps):
                         return jobs.exclude(state=Job.State.DONE).count()
                     news = (
-                        job_status.delay(study) if minder.tend() else "Waiting for a worker. Start one: diptych worker"
+                        job_status.delay(study)
+                        if own_worker.tend()
+                        else "Waiting for a worker. Start one: diptych worker"
                     )
                     if news and news != said:
-                        err.print(said := news, style="yellow")
+                        said = news
+                        err.print(news, style="yellow")
                 time.sleep(POLL_S)
     except KeyboardInterrupt:
         others = " Workers that are running carry on." if settings.BROKER_URL else ""
@@ -139,9 +143,9 @@ def _print_estimate(study: "Study", as_json: bool) -> None:
     from django.conf import settings
     from rich.filesize import decimal
 
-    from study.actions import queueing
+    from study.queries import missing_work
 
-    needed = queueing.estimate(study)
+    needed = missing_work.estimate(study)
     images = sum(needed.images.values())
     if as_json:
         return print_json(

@@ -56,7 +56,10 @@ def import_(
     rows = read_prompts(file, questions=questions, column=column, photos=photos, longest=longest)
     with progress_bars() as progress:
         references = pools.store_references(rows, progress)
-    _report(pools.import_prompts(pool, rows, references, replace=replace, **diverse.credit(file, source, licence)))
+        imported = pools.import_prompts(
+            pool, rows, references, replace=replace, **diverse.credit(file, source, licence)
+        )
+    _report(imported)
 
 
 @app.command("list")
@@ -87,9 +90,9 @@ def export(
 ) -> None:
     """Write a pool to a file that `prompts import` reads back."""
     found = get_pool(pool)
-    from study.publish.exports.prompts import records_of, write_prompts
+    from study.publish.exports.prompts import export_pool
 
-    write_prompts(records_of(found), to)
+    export_pool(found, to)
     out.print(f"Wrote {counted(found.prompts.count(), 'prompt')} to {to}.")
 
 
@@ -165,13 +168,13 @@ def _near_duplicates(sources: list["Pool"], threshold: float) -> list[tuple[int,
     supervisor.require_worker()
     job = jobs.enqueue("find-duplicates", arguments={"pools": [pool.pk for pool in sources], "threshold": threshold})
     try:
-        with supervisor.Supervisor() as minder, progress_bars() as progress:
-            if not minder.tend():
+        with supervisor.Supervisor() as own_worker, progress_bars() as progress:
+            if not own_worker.tend():
                 err.print("Waiting for a worker. Start one: diptych worker", style="yellow")
             while job.state in job.UNFINISHED:
                 progress("Looking for near-duplicates", round(100 * job.progress), 100)
                 time.sleep(0.4)
-                minder.tend()
+                own_worker.tend()
                 job.refresh_from_db()
             progress("Looking for near-duplicates", 100, 100)
     finally:

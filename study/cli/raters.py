@@ -19,9 +19,9 @@ Who = Annotated[str, typer.Argument(help="The rater's pseudonym or panel id.", s
 def list_(slug: Slug, as_json: AsJson = False) -> None:
     """Print each rater's votes, attention checks and standing."""
     study = get_study(slug)
-    from study.queries.raters import roster
+    from study.queries.raters import rater_table
 
-    table = roster(study).drop("panel_id")
+    table = rater_table(study).drop("panel_id")
     print(table.write_json() if as_json else table.drop("started_at", "finished_at").write_csv(separator="\t").rstrip())
 
 
@@ -29,9 +29,9 @@ def list_(slug: Slug, as_json: AsJson = False) -> None:
 def payments(slug: Slug) -> None:
     """Print, as CSV, each panel participant and whether they finished."""
     study = get_study(slug)
-    from study.queries.raters import payments_csv
+    from study.publish.exports.payments import export_payments
 
-    print(payments_csv(study), end="")
+    print(export_payments(study), end="")
 
 
 @app.command()
@@ -56,6 +56,7 @@ def restore(slug: Slug, rater: Who) -> None:
 
 def _find(slug: str, name: str) -> "Rater":
     raters = get_study(slug).raters
-    if found := (raters.filter(pseudonym=name) | raters.filter(panel_id=name)).first():
+    found = (raters.filter(pseudonym=name) | raters.filter(panel_id=name)).first()
+    if found:
         return found
     raise UserError(f"The study “{slug}” has no rater “{name}”. See `diptych raters list {slug}`.")

@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.table import Table
@@ -13,12 +12,12 @@ from analysis.wording import counted, decimal, interval_name, level, listed, p_v
 from study.cli.shell import out
 
 if TYPE_CHECKING:
+    from analysis.comparisons import Comparison
     from analysis.planning import Plan
+    from analysis.results import Results
 
 MAX_ROWS = 60
 MAX_NOTES = 12
-
-Results = dict[str, Any]
 
 
 def _plain(words: str) -> str:
@@ -39,80 +38,89 @@ def _table(name: str, *numbers: str) -> Table:
     return table
 
 
-def _comparisons(found: Results, rows: list[Results]) -> Table:
-    ties = any(row["ties"] for row in rows)
-    identical = any(row["identical_share"] for row in rows)
-    headers = ["Overall" if identical else "A wins", f"{level(found['alpha'])} CI", "Gain", "W–L–T" if ties else "W–L"]
+def _comparisons(found: "Results", rows: list["Comparison"]) -> Table:
+    ties = any(row.ties for row in rows)
+    identical = any(row.identical_share for row in rows)
+    headers = [
+        "Overall" if identical else "A wins",
+        f"{level(found.summary.alpha)} CI",
+        "Gain",
+        "W–L–T" if ties else "W–L",
+    ]
     table = _table("A vs B", *headers, "p")
     for row in rows:
-        clear = row["p_holm"] is not None and row["p_holm"] < found["alpha"]
-        name = Text.assemble(_plain(row["a"]), (" vs ", "dim"), _plain(row["b"]))
+        clear = row.p_holm is not None and row.p_holm < found.summary.alpha
+        name = Text.assemble(_plain(row.a), (" vs ", "dim"), _plain(row.b))
         table.add_row(
             name,
-            Text(percent(row["overall_win_rate"]), style="bold" if clear else ""),
-            span(row["overall_ci"], scale=100),
-            percent(row["overall_relative_improvement"], sign="+"),
-            "–".join(str(row[count]) for count in ("wins", "losses", "ties")[: 2 + ties]),
-            p_value(row["p_holm"]),
+            Text(percent(row.overall_win_rate), style="bold" if clear else ""),
+            span(row.overall_ci, scale=100),
+            percent(row.overall_relative_improvement, sign="+"),
+            f"{row.wins}–{row.losses}–{row.ties}" if ties else f"{row.wins}–{row.losses}",
+            p_value(row.p_holm),
         )
-        if 0 < (row["identical_share"] or 0) < 1:
-            shown = percent(row["win_rate"]), span(row["ci"], scale=100), percent(row["relative_improvement"], sign="+")
-            table.add_row(f"  {percent(row['identical_share'], 0)} identical; the rest:", *shown, style="dim")
+        if 0 < (row.identical_share or 0) < 1:
+            shown = percent(row.win_rate), span(row.ci, scale=100), percent(row.relative_improvement, sign="+")
+            table.add_row(f"  {percent(row.identical_share, 0)} identical; the rest:", *shown, style="dim")
     return table
 
 
-def _ranking(found: Results, most: int | None) -> Table:
-    table = _table("Ranking", "Score", f"{level(found['alpha'])} CI", "Elo", "Votes")
-    for group in found["rankings"]:
+def _ranking(found: "Results", most: int | None) -> Table:
+    table = _table("Ranking", "Score", f"{level(found.summary.alpha)} CI", "Elo", "Votes")
+    for group in (ranking.standings for ranking in found.summary.rankings):
         for row in group[: None if most is None else most - table.row_count]:
-            scores = decimal(row["score"], 3), span(row["ci"], 3), decimal(row["elo"], 0)
-            table.add_row(Text(_plain(row["method"])), *scores, f"{row['votes']:,}", end_section=row is group[-1])
+            scores = decimal(row.score, 3), span(row.ci, 3), decimal(row.elo, 0)
+            table.add_row(Text(_plain(row.method)), *scores, f"{row.votes:,}", end_section=row is group[-1])
     return table
 
 
-def _headline(found: Results) -> str:
-    line = counted(found["votes"], "vote")
-    line += f" by {counted(found['raters'], 'rater')}" if found["raters"] else ""
-    line += f" on {counted(found['prompts'], 'prompt')}" if found["prompts"] else ""
-    return line + (f"; {found['excluded_votes']:,} more excluded" if found["excluded_votes"] else "")
+def _headline(found: "Results") -> str:
+    line = counted(found.summary.votes, "vote")
+    line += f" by {counted(found.summary.raters, 'rater')}" if found.summary.raters else ""
+    line += f" on {counted(found.summary.prompts, 'prompt')}" if found.summary.prompts else ""
+    return line + (f"; {found.excluded.votes:,} more excluded" if found.excluded.votes else "")
 
 
-def _notes(found: Results, rows: list[Results]) -> list[str]:
+def _notes(found: "Results", rows: list["Comparison"]) -> list[str]:
     notes = [
         f"{method} has no image for {counted(sum(reasons.values()), 'prompt')} ({tally(reasons)}); "
         "those pairs are left out."
-        for method, reasons in found.get("missing", {}).items()
+        for method, reasons in found.missing.items()
         if reasons
     ]
+    general = found.notes + found.summary.notes
     concerned = defaultdict(list)
     for row in rows:
-        if row["note"]:
-            concerned[row["note"]].append(f"{row['a']} vs {row['b']}")
-    notes += [f"{listed(names, 3)}: {note}" for note, names in concerned.items()] + found["notes"][:MAX_NOTES]
-    if len(found["notes"]) > MAX_NOTES:
-        notes.append(f"--json has {counted(len(found['notes']) - MAX_NOTES, 'more note')}.")
+        if row.note:
+            concerned[row.note].append(f"{row.a} vs {row.b}")
+    notes += [f"{listed(names, 3)}: {note}" for note, names in concerned.items()] + general[:MAX_NOTES]
+    if len(general) > MAX_NOTES:
+        notes.append(f"--json has {counted(len(general) - MAX_NOTES, 'more note')}.")
     return notes
 
 
-def _legend(found: Results) -> str:
-    legend = f"CI: {interval_name(found['alpha'], found['live'])}. Gain: the relative improvement, rate/(1 − rate) − 1."
-    legend += " p: adjusted by Holm's method."
-    legend += " Overall: identical pairs count as even." * any(row["identical_share"] for row in found["comparisons"])
-    legend += " Ties are left out of rates." * any(row["ties"] for row in found["comparisons"])
-    if (alpha := found.get("agreement", {}).get("alpha")) is not None:
-        legend += f" Krippendorff's α: {decimal(alpha, 3)}."
+def _legend(found: "Results") -> str:
+    legend = f"CI: {interval_name(found.summary.alpha, found.summary.live)}."
+    legend += " Gain: the relative improvement, rate/(1 − rate) − 1. p: adjusted by Holm's method."
+    if any(row.identical_share for row in found.summary.comparisons):
+        legend += " Overall: identical pairs count as even."
+    if any(row.ties for row in found.summary.comparisons):
+        legend += " Ties are left out of rates."
+    if found.agreement.alpha is not None:
+        legend += f" Krippendorff's α: {decimal(found.agreement.alpha, 3)}."
     return legend
 
 
-def print_results(title: str, found: Results, everything: bool, caveats: Sequence[str] = ()) -> None:
+def print_results(title: str, found: "Results", everything: bool) -> None:
     """Print what `results --json` or `analyze --json` would give."""
-    rows = found["comparisons"]
-    methods = sum(map(len, found["rankings"]))
+    rows = found.summary.comparisons
+    methods = sum(len(ranking.standings) for ranking in found.summary.rankings)
     _say(f"{title}: {_headline(found)}", "bold")
-    for caveat in caveats:
+    for caveat in found.caveats:
         _say(caveat, "yellow")
-    if cut := not everything and max(len(rows), methods) > MAX_ROWS:
-        rows = sorted(rows, key=lambda row: -row["wins"] - row["losses"])[:MAX_ROWS]
+    cut = not everything and max(len(rows), methods) > MAX_ROWS
+    if cut:
+        rows = sorted(rows, key=lambda row: -row.wins - row.losses)[:MAX_ROWS]
     for table in (_comparisons(found, rows), _ranking(found, MAX_ROWS if cut else None)):
         if table.row_count:
             out.print()
@@ -120,7 +128,7 @@ def print_results(title: str, found: Results, everything: bool, caveats: Sequenc
     out.print()
     if cut:
         _say(
-            f"These are the {len(rows)} busiest of {len(found['comparisons']):,} comparisons, and "
+            f"These are the {len(rows)} busiest of {len(found.summary.comparisons):,} comparisons, and "
             f"{min(methods, MAX_ROWS)} of {methods:,} methods. --all prints the rest."
         )
     for note in _notes(found, rows):
@@ -131,7 +139,8 @@ def print_results(title: str, found: Results, everything: bool, caveats: Sequenc
 def print_plan(plan: "Plan") -> None:
     design = plan.design
     size = f"{counted(plan.raters, 'rater')} and {counted(plan.votes, 'vote')}"
-    size += f" ({plan.votes_per_comparison:,} per comparison)" * (design.comparisons > 1)
+    if design.comparisons > 1:
+        size += f" ({plan.votes_per_comparison:,} per comparison)"
     if plan.feasible:
         _say(f"Plan for {size}.", "bold")
         _say(

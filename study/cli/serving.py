@@ -7,7 +7,6 @@ import typer
 from analysis.wording import counted
 from study.cli import generating, studies
 from study.cli.shell import HOST, PORT, Child, connect, out
-from study.errors import UserError
 
 if TYPE_CHECKING:
     from study.models import Study
@@ -40,8 +39,6 @@ def make_ready(study: "Study") -> None:
     studies.print_failures(study)
     if study.state != study.State.DRAFT:
         return
-    if empty := [method.name for method in study.methods.all() if not method.outputs.exists()]:
-        raise UserError(f"The study was not opened, because “{empty[0]}” has no images at all.")
     studies.open_study(study)
     if failed:
         out.print(f"{counted(failed, 'job')} failed. `diptych generate {study}` retries them.", style="yellow")
@@ -77,13 +74,13 @@ def _caveat(study: "Study") -> str:
     return "" if study.state == study.State.OPEN else f" ({study.state}; `diptych open {study}` opens it)"
 
 
-def upkeep(child: Child = False) -> None:
-    """Run chores and watch open studies. `serve` starts this by itself."""
+def background(child: Child = False) -> None:
+    """Run light jobs and watch open studies. `serve` starts this by itself."""
     from study.common import processes
 
     if child:
         processes.exit_with_parent()
     connect()
-    from study.workers import background
+    from study.workers.background import run
 
-    background.run()
+    run()

@@ -1,6 +1,5 @@
 """What all commands share: the database, plain output, progress bars, and mistakes told as sentences."""
 
-import gc
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.console import Console
 
+from study.common.actor import Actor, Via, acting
 from study.errors import UserError
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def print_json(value: Any) -> None:
 def print_json_list(items: Iterable[Any]) -> None:
     """One that is too long to hold in memory."""
     print(end="[")
-    sys.stdout.writelines(", " * bool(at) + json.dumps(item, allow_nan=False) for at, item in enumerate(items))
+    sys.stdout.writelines((", " if at else "") + json.dumps(item, allow_nan=False) for at, item in enumerate(items))
     print("]")
 
 
@@ -58,7 +58,8 @@ def get_study(slug: str) -> "Study":
     from study.common.validation import suggestion
     from study.models import Study
 
-    if study := Study.objects.filter(slug=slug).select_related("pool").first():
+    study = Study.objects.filter(slug=slug).select_related("pool").first()
+    if study:
         states.close_if_due(study)
         return study
     hint = suggestion(slug, Study.objects.values_list("slug", flat=True))
@@ -72,7 +73,8 @@ def get_pool(name: str) -> "Pool":
     from study.common.validation import suggestion
     from study.models import Pool
 
-    if pool := Pool.objects.filter(name=name).first():
+    pool = Pool.objects.filter(name=name).first()
+    if pool:
         return pool
     raise UserError(f"There is no pool “{name}”. {suggestion(name, Pool.objects.values_list('name', flat=True))}")
 
@@ -95,21 +97,11 @@ def progress_bars() -> Iterator["Progress"]:
         bars.update(tasks[task], completed=done, total=total)
 
     try:
-        yield report
+        with acting(Actor(Via.COMMAND, progress=report)):
+            yield report
     finally:
         if tasks:
             bars.stop()
-
-
-@contextmanager
-def holding_much() -> Iterator[None]:
-    """For work that keeps an object for each file. Full collections would walk them all again and again."""
-    young, middle, old = gc.get_threshold()
-    gc.set_threshold(young, middle, 10**6)
-    try:
-        yield
-    finally:
-        gc.set_threshold(young, middle, old)
 
 
 @contextmanager
@@ -118,7 +110,8 @@ def explained() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if (sentence := _sentence(error)) is None:
+        sentence = _sentence(error)
+        if sentence is None:
             raise
         err.print(f"Error: {sentence}", style="red")
         sys.exit(1)

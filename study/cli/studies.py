@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from analysis.wording import counted, listed, tally
-from study.cli.shell import HOST, PORT, AsJson, Slug, connect, get_study, holding_much, out, print_json, progress_bars
+from study.cli.shell import HOST, PORT, AsJson, Slug, connect, get_study, out, print_json, progress_bars
 from study.errors import UserError
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def apply_file(file: Path) -> "Study":
     connect()
     from study.actions import applying
 
-    with holding_much(), progress_bars() as progress:
+    with progress_bars() as progress:
         applied = applying.apply(spec, progress)
     study = applied.study
     sizes = {
@@ -75,7 +75,8 @@ def apply_file(file: Path) -> "Study":
 
 def open_(slug: Slug) -> None:
     """Let raters vote."""
-    open_study(study := get_study(slug))
+    study = get_study(slug)
+    open_study(study)
     from django.conf import settings
 
     out.print(f"While `diptych serve` runs, raters go to {settings.PUBLIC_URL or f'http://{HOST}:{PORT}'}{study.link}")
@@ -132,7 +133,7 @@ def status(
         out.print("There are no studies yet. Try `diptych demo` or `diptych init DIR`.")
     if slug:
         for name, method in facts[0]["methods"].items():
-            out.print(f"  {name}: {method['ready']:,} ready{', ' * bool(method['missing'])}{tally(method['missing'])}")
+            out.print(f"  {name}: {method['ready']:,} ready, {tally(method['missing'])}".rstrip(", "))
         for step in facts[0]["jobs"]:
             out.print(f"{step['label']}: {step['finished']:,} of {step['total']:,}")
         out.print(f"Workers: {', '.join(facts[0]['workers']) or 'none running'}")
@@ -158,7 +159,8 @@ def print_failures(study: "Study", most: int = 10) -> None:
         by_reason[failure.reason, f" on {which}" if failure.example else ""].append(failure.method)
     for (reason, where), methods in list(by_reason.items())[:most]:
         out.print(f"{listed(methods, 8)} failed{where}: {reason}", style="red")
-    if (more := len(by_reason) - most) > 0:
+    more = len(by_reason) - most
+    if more > 0:
         out.print(f"There are {more:,} more reasons: see `diptych status {study} --json`.", style="red")
 
 
@@ -182,5 +184,5 @@ def _facts(study: "Study") -> dict[str, Any]:
         },
         "jobs": [asdict(step) for step in job_status.steps(study)],
         "failures": [asdict(failure) for failure in job_status.failures(study)],
-        "workers": [f"{worker.name} ({worker.device})" for worker in Worker.objects.alive().filter(chores=False)],
+        "workers": [f"{worker.name} ({worker.device})" for worker in Worker.objects.alive().filter(light=False)],
     }

@@ -36,4 +36,5 @@ def _send(target: str, rows: list[list[Any]], unless_there: bool) -> None:
                     copy.write_row(row)
         else:
             marks = ", ".join(["%s"] * len(rows[0]))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({marks}){' ON CONFLICT DO NOTHING' * unless_there}", rows)
+            on_clash = " ON CONFLICT DO NOTHING" if unless_there else ""
+            cursor.executemany(f"INSERT INTO {target} VALUES ({marks}){on_clash}", rows)

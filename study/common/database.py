@@ -28,12 +28,28 @@ def prepare() -> None:
             connection.cursor().execute("PRAGMA journal_mode=WAL")
             if executor.loader.applied_migrations:
                 _copy_embedded()
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        with changing_tables():
+            migrate()
+
+
+@contextmanager
+def changing_tables() -> Iterator[None]:
+    """One transaction, so that a process that is killed leaves the tables, and the record of them, as they were."""
+    # SQLite changes tables within a transaction only if foreign keys were switched off before it began.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        yield
+
+
+def migrate() -> None:
+    if connection.vendor == "postgresql":  # It alters no table whose rows still wait to be checked.
+        connection.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
 def refuse_newer(executor: MigrationExecutor) -> None:
     applied, known = executor.loader.applied_migrations, executor.loader.disk_migrations
-    if unknown := sorted(name for app, name in applied if app == "study" and (app, name) not in known):
+    unknown = sorted(name for app, name in applied if app == "study" and (app, name) not in known)
+    if unknown:
         raise UserError(
             f"This database was written by a newer release of Diptych (it has the migration {unknown[-1]}). "
             "Upgrade Diptych to open it. Nothing was changed."
@@ -63,7 +79,7 @@ def _copy_embedded() -> None:
 
 
 @contextmanager
-def snapshot() -> Iterator[None]:
+def consistent_read() -> Iterator[None]:
     """Make every read inside see the same instant, without holding up votes."""
     if connection.in_atomic_block:
         yield

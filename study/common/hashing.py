@@ -10,6 +10,6 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def look_of(prompt: int, pixels_a: str, pixels_b: str) -> int:
-    """A number for what a rater sees, whichever methods are behind it and whichever way round."""
-    return int(digest(prompt, *sorted([pixels_a, pixels_b]))[:15], 16)
+def fingerprint_of(prompt: int, *pixels: str) -> int:
+    """A number for what a rater sees, whichever methods are behind it and in whichever order."""
+    return int(digest(prompt, *sorted(pixels))[:15], 16)

@@ -8,6 +8,9 @@ from typing import Any
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections
 
+Statement = tuple[str, Sequence[Any]]
+"""SQL with %s placeholders, and their values."""
+
 _turn = threading.RLock()
 
 
@@ -33,16 +36,19 @@ def run(statement: str, params: Sequence[Any] = ()) -> Any:
         return cursor.execute(statement, params)
 
 
-def run_all(statements: Sequence[str], *, durable: bool = True) -> None:
-    """Run statements in one round trip. They take no parameters, so they must hold nothing but our own numbers.
+def run_all(statements: Sequence[Statement], *, durable: bool = True) -> None:
+    """Run statements in one round trip.
 
     Unless `durable`, PostgreSQL commits the transaction without waiting for the disk. Its next ordinary commit does.
     """
     if not is_embedded():
-        statements = [";".join(statements if durable else [*statements, "SET LOCAL synchronous_commit = off"])]
+        texts = [text for text, _ in statements]
+        if not durable:
+            texts.append("SET LOCAL synchronous_commit = off")
+        statements = [(";".join(texts), [value for _, params in statements for value in params])]
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        for statement in statements:
-            cursor.execute(statement)
+        for text, params in statements:
+            cursor.execute(text, params)
 
 
 def marks(count: int) -> str:

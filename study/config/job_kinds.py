@@ -1,4 +1,4 @@
-"""The kinds of job. A handler takes a batch of jobs and a Bench, and must be safe to run again."""
+"""The kinds of job. A handler takes a batch of jobs and a WorkerState, and must be safe to run again."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,11 @@ class Kind(NamedTuple):
     handler: str
     label: str
     stage: int = 0
-    chore: bool = False
-    """A chore loads no model, so it runs on the base install."""
+    light: bool = False
+    """A light job loads no model, so it runs on the base install."""
 
+
+REFRESH_DECK, COUNT_RESULTS = "refresh-deck", "count-results"
 
 KINDS = {
     "questions": Kind("study.workers.scoring.write_questions", "Writing questions"),
@@ -21,7 +23,7 @@ KINDS = {
     "find-duplicates": Kind("study.workers.console_jobs.language.find_duplicates", "Looking for near-duplicates"),
     "explain": Kind("study.workers.console_jobs.language.explain", "Parsing the prompt"),
 }
-_CHORES = {
+_LIGHT = {
     "read-prompts": ("prompts.read", "Reading the prompts"),
     "store-prompts": ("prompts.store", "Importing the prompts"),
     "fetch-pool": ("prompts.fetch", "Fetching diverse-1k"),
@@ -33,7 +35,8 @@ _CHORES = {
     "store-images": ("images.store", "Importing the images"),
     "open-study": ("studies.open_", "Opening the study"),
     "preview-study": ("studies.preview", "Preparing the preview"),
-    "refresh-deck": ("studies.refresh", "Updating the pairs"),
+    REFRESH_DECK: ("studies.refresh", "Updating the pairs"),
+    COUNT_RESULTS: ("results.count", "Counting the votes"),
     "plan": ("studies.plan", "Working out what is missing"),
     "define-study": ("studies.define", "Applying the study file"),
     "copy-study": ("studies.copy", "Copying the study"),
@@ -43,8 +46,7 @@ _CHORES = {
     "export-study": ("downloads.of_study", "Preparing the download"),
     "export-pool": ("downloads.of_pool", "Preparing the download"),
 }
-KINDS |= {
-    kind: Kind(f"study.workers.console_jobs.{name}", label, chore=True) for kind, (name, label) in _CHORES.items()
-}
+KINDS |= {kind: Kind(f"study.workers.console_jobs.{name}", label, light=True) for kind, (name, label) in _LIGHT.items()}
 GENERATION = ("questions", "draw", "screen", "select")
+SCORING = ("questions", "score", "fid")
 MODEL_WORK = (*GENERATION, "score", "fid")

@@ -98,7 +98,7 @@ def parse(text: str, folder: Path) -> StudyFile:
 
 
 def dumps(
-    slug: str, pool: str, rules: Rules, methods: dict[str, MethodSpec], compare: list[tuple[str, str]] | None
+    slug: str, pool: str, rules: Rules, methods: dict[str, MethodSpec], compare: list[tuple[str, ...]] | None
 ) -> str:
     tables = {name: {"kind": spec.kind} | spec.settings for name, spec in methods.items()}
     document = {"slug": slug, "prompts": pool, "compare": compare, "methods": tables} | rules.model_dump()

@@ -1,4 +1,4 @@
-"""Who may see and change what. Every page fetches its study, pool, task or image through here.
+"""Who may see and change what. Every page fetches its study, pool, request or image through here.
 
 What somebody may not see is “not found”, so that its existence stays hidden too.
 """
@@ -10,7 +10,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from study.actions.accounts import is_guest
-from study.models import Draw, Image, Job, Member, Pool, Role, Study, Task
+from study.models import Draw, Image, Job, JobRequest, Member, Pool, Role, Study
 
 
 def studies(user: User, least: int = Role.VIEWER) -> QuerySet[Study]:
@@ -68,10 +68,11 @@ def role_to_download(what: str) -> int:
     return Role.EDITOR if what == "payments" else Role.VIEWER
 
 
-def task(user: User, key: str, *, to_continue: bool = False) -> tuple[Task, Job]:
-    """The user's own task, for as long as they keep the right to what it is about."""
-    found = get_object_or_404(Task.objects.select_related("job__study"), user=user, key=key)
-    if (job := found.job) is None:
+def job_request(user: User, key: str, *, to_continue: bool = False) -> tuple[JobRequest, Job]:
+    """The user's own request, for as long as they keep the right to what it is about."""
+    found = get_object_or_404(JobRequest.objects.select_related("job__study"), user=user, key=key)
+    job = found.job
+    if job is None:
         raise Http404
     if job.study and job.kind == "export-study":
         study(user, job.study.slug, role_to_download(job.arguments["what"]))
@@ -86,6 +87,6 @@ def image(of: Study, pk: int) -> Image:
     """One of the study's candidates. Images are shared between studies, so an id alone proves nothing."""
     found = get_object_or_404(Image, pk=pk)
     drawn = Draw.objects.filter(candidate__image=pk).values_list("method__study", flat=True)
-    if of.pk not in drawn and not of.pairs.filter(Q(image_a=pk) | Q(image_b=pk), comparison=None).exists():
+    if of.pk not in drawn and not found.slots.filter(item__study=of).exists():
         raise Http404
     return found

@@ -4,10 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Count
-
 from study.config import recipes
-from study.models import Draw, Image, Method, Output, Prompt, Report, Score, Study
+from study.models import Draw, Method, Output, Prompt, Score, Study
 from study.queries.availability import withheld
 
 
@@ -19,18 +17,6 @@ class Shown:
     output: Output | None
     scores: list[Score] = field(default_factory=list)
     candidates: list[dict[str, Any]] = field(default_factory=list)
-
-
-def waiting(study: Study) -> dict[int, int]:
-    """The flagged and reported images that nobody has ruled on, with their numbers of reports, most first."""
-    reviewed = study.reviews.values("image")
-    reports = Report.objects.filter(rater__study=study, rater__preview=False).exclude(image__in=reviewed)
-    found = dict(reports.values_list("image").annotate(count=Count("id")).order_by("-count", "image"))
-    if study.rules.safety_check:
-        unsafe = Image.objects.filter(unsafe=True).exclude(id__in=reviewed)
-        draws = Draw.objects.filter(candidate__image__in=unsafe).values_list("candidate__image", "method__study")
-        found |= {image: 0 for image, of in sorted(draws) if of == study.pk and image not in found}
-    return found
 
 
 def origins(study: Study, images: list[int]) -> dict[int, Draw]:

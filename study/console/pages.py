@@ -18,11 +18,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
 from analysis.errors import InputError
-from study.actions import accounts, history, job_requests, states
+from study.actions import accounts, states
+from study.common.actor import Actor, Via, acting
 from study.console import access
 from study.console.site import POLICY, site
 from study.errors import UserError
-from study.models import Pool, Role, Study
+from study.models import Role, Study
 
 View = Callable[..., HttpResponseBase]
 
@@ -46,7 +47,8 @@ def open_page(view: View) -> View:
                 "\0" in value for given in (request.GET, request.POST, arguments) for value in map(str, given.values())
             ):
                 raise Http404  # PostgreSQL refuses to even search for such a text.
-            response = view(request, **arguments)
+            with acting(Actor(Via.CONSOLE, request.user.pk, progress=None)):
+                response = view(request, **arguments)
         except Http404:
             response = refuse(request, "Not found", "It does not exist, or it has not been shared with you.", 404)
         except PermissionDenied as error:
@@ -129,9 +131,8 @@ def attempt(where: BaseForm | HttpRequest) -> Iterator[None]:
             messages.error(where, str(error))
 
 
-def done(request: Request, text: str, subject: Study | Pool) -> None:
-    """Log a change, and confirm it on the next page."""
-    history.record(request.user, text, subject)
+def done(request: Request, text: str) -> None:
+    """Confirm a change on the next page."""
     messages.success(request, f"{text}.")
 
 
@@ -146,12 +147,6 @@ def paged(request: HttpRequest, items: Any, size: int) -> Page:
 def address(request: HttpRequest, path: str) -> str:
     """A link to give to others."""
     return (settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}") + path
-
-
-def refresh_deck(request: Request, study: Study) -> None:
-    """Have the study's pairs follow a change, if it has any yet."""
-    if study.canvas:
-        job_requests.start(request.user, "refresh-deck", study)
 
 
 def row_id(text: str) -> int:

@@ -73,6 +73,6 @@ urlpatterns = [
     path("pools/new/", pools.new, name="new_pool"),
     path("pools/merge/", pools.merge, name="merge"),
     path("pools/<int:pk>/", include(_pool)),
-    path("tasks/<str:key>/", job_requests.task, name="task"),
-    path("tasks/<str:key>/file", job_requests.file, name="file"),
+    path("jobs/<str:key>/", job_requests.detail, name="job"),
+    path("jobs/<str:key>/file", job_requests.file, name="file"),
 ]

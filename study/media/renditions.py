@@ -3,23 +3,20 @@
 import hashlib
 import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from study.media import originals, storage
-
-if TYPE_CHECKING:
-    from study.models import Study
 
 FOLDER = "renditions/"
 SURROUND = (128, 128, 128)
 
 
-def name(study: "Study", image_id: int) -> str:
-    return hashlib.blake2b(f"{image_id} {study.canvas}".encode(), key=study.salt.encode(), digest_size=16).hexdigest()
+def name(salt: str, image_id: int, width: int, height: int) -> str:
+    """`salt` is the study's. Stored files and raters' links go by this name, so it must never change."""
+    return hashlib.blake2b(f"{image_id} [{width}, {height}]".encode(), key=salt.encode(), digest_size=16).hexdigest()
 
 
-def url(study: "Study", image_id: int) -> str:
-    return f"/i/{name(study, image_id)}.jpg"
+def url(rendition: str) -> str:
+    return f"/i/{rendition}.jpg"
 
 
 def path(rendition: str) -> str:

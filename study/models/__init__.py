@@ -1,37 +1,44 @@
-"""The tables. Only study.actions writes to them."""
+"""The tables. Only study.actions writes to them. docs/architecture.md has a glossary."""
 
-from study.models.console import Change, Invitation, Member, Publication, Role, Snapshot, Task
-from study.models.images import Candidate, Draw, Image, Output, Review, Score
+from study.models.access import Invitation, Member, Publication, Role, Throttle
+from study.models.console import CachedResults, JobRequest
+from study.models.deck import Arm, Comparison, Item, Slot
+from study.models.history import Event
+from study.models.images import Candidate, Draw, Image, Output, Score
 from study.models.jobs import Job, Worker
 from study.models.pools import Pool, Prompt
-from study.models.studies import Comparison, Consent, Method, Metric, Study
-from study.models.voting import Pair, Rater, Report, Throttle, Trial
+from study.models.reviews import ImageReport, Review
+from study.models.studies import Consent, Criterion, Method, Metric, Study
+from study.models.voting import Rater, Trial
 
 __all__ = [
+    "Arm",
+    "CachedResults",
     "Candidate",
-    "Change",
     "Comparison",
     "Consent",
+    "Criterion",
     "Draw",
+    "Event",
     "Image",
+    "ImageReport",
     "Invitation",
+    "Item",
     "Job",
+    "JobRequest",
     "Member",
     "Method",
     "Metric",
     "Output",
-    "Pair",
     "Pool",
     "Prompt",
     "Publication",
     "Rater",
-    "Report",
     "Review",
     "Role",
     "Score",
-    "Snapshot",
+    "Slot",
     "Study",
-    "Task",
     "Throttle",
     "Trial",
     "Worker",

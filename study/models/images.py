@@ -17,6 +17,9 @@ class Image(models.Model):
     blank = models.BooleanField(help_text="All black, as safety checkers leave what they censor.")
     unsafe = models.BooleanField(null=True, help_text="The safety checker's verdict, if it has seen the image.")
 
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=models.Q(unsafe=True), name="flagged_images")]
+
     @property
     def path(self) -> str:
         return originals.path(self.sha256, self.extension)
@@ -56,7 +59,7 @@ class Output(models.Model):
 
 
 class Score(models.Model):
-    """A scorer's verdict on an image for a prompt. `variant` hashes the scorer's settings: see Study.variant."""
+    """What a scorer says of an image for a prompt. `variant` hashes the scorer's settings: see Study.variant."""
 
     prompt = models.ForeignKey("Prompt", models.CASCADE, related_name="scores", db_index=False)
     image = models.ForeignKey(Image, models.CASCADE, related_name="scores")
@@ -68,14 +71,3 @@ class Score(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["prompt", "image", "variant"], name="one_score_per_image")]
-
-
-class Review(models.Model):
-    """A researcher's decision on an image within one study: withdraw it, or keep it despite a flag or a report."""
-
-    study = models.ForeignKey("Study", models.CASCADE, related_name="reviews", db_index=False)
-    image = models.ForeignKey(Image, models.PROTECT, related_name="reviews")
-    withdrawn = models.BooleanField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "image"], name="one_review_per_image")]

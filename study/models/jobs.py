@@ -21,8 +21,8 @@ class Job(models.Model):
 
     UNFINISHED = ("queued", "running")
 
-    kind = models.CharField(max_length=30, help_text="A key of study.work.kinds.KINDS.")
-    chore = models.BooleanField(default=False, help_text="It needs no model, so `serve` runs it by itself.")
+    kind = models.CharField(max_length=30, help_text="A key of KINDS.")
+    light = models.BooleanField(default=False, help_text="It needs no model, so `serve` runs it by itself.")
     study = models.ForeignKey("Study", models.CASCADE, null=True, related_name="jobs")
     method = models.ForeignKey("Method", models.CASCADE, null=True, related_name="jobs")
     prompt = models.ForeignKey("Prompt", models.CASCADE, null=True, related_name="jobs")
@@ -42,7 +42,7 @@ class Job(models.Model):
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["state", "chore", "stage", "lane", "id"], name="next_job")]
+        indexes = [models.Index(fields=["state", "light", "stage", "lane", "id"], name="next_job")]
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
@@ -54,7 +54,7 @@ class Worker(models.Model):
     """A process that takes jobs, as its heartbeat last described it."""
 
     name = models.CharField(max_length=100, primary_key=True)
-    chores = models.BooleanField()
+    light = models.BooleanField()
     device = models.CharField(max_length=200, blank=True)
     seen_at = models.DateTimeField()
 

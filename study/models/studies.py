@@ -1,7 +1,6 @@
-"""Studies, with their methods and comparisons."""
+"""Studies, with their methods, criteria and consent texts."""
 
 import secrets
-from itertools import chain
 from typing import Any
 
 from django.db import models
@@ -24,12 +23,13 @@ class Study(models.Model):
 
     slug = models.SlugField(max_length=60, unique=True)
     pool = models.ForeignKey("Pool", models.PROTECT, related_name="studies")
-    config = models.JSONField(help_text="study.rules.Rules, with every default filled in.")
+    config = models.JSONField(help_text="Its Rules, with every default filled in.")
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     closes_at = models.BigIntegerField(null=True, help_text="voting.closes_at in Unix milliseconds, for SQL to test.")
     salt = models.CharField(max_length=32, default=new_secret, help_text="Makes the names of renditions opaque.")
+    criteria_version = models.CharField(max_length=32, default=new_secret, help_text="Changes with its criteria.")
     canvas = models.JSONField(null=True, help_text="The width and height of every rendition.")
-    deck_size = models.IntegerField(default=0, help_text="How many different pairs one rater could be dealt.")
+    deck_size = models.IntegerField(default=0, help_text="How many different items one rater could be dealt.")
     created_at = models.DateTimeField(default=timezone.now)
     opened_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
@@ -55,10 +55,15 @@ class Study(models.Model):
         return self._parsed[1]
 
     def compared_methods(self) -> set[int]:
-        return {method for both in self.comparisons.values_list("a", "b") for method in both}
+        return set(self.comparisons.values_list("arms__method", flat=True))
 
-    def paired_images(self) -> set[int]:
-        return set(chain.from_iterable(self.pairs.values_list("image_a", "image_b").iterator()))
+    def arms(self, field: str = "name") -> dict[int, tuple[Any, ...]]:
+        """For each comparison's id, in order, that field of its methods, slot by slot."""
+        found: dict[int, tuple[Any, ...]] = {}
+        arms = self.comparisons.order_by("position", "id", "arms__slot")
+        for comparison, value in arms.values_list("id", f"arms__method__{field}"):
+            found[comparison] = (*found.get(comparison, ()), value)
+        return found
 
     def scorer_settings(self, scorer: str) -> dict[str, Any]:
         return self.rules.scorers.get(scorer, {})
@@ -97,20 +102,20 @@ class Method(models.Model):
         return self.settings["from"] if self.kind == self.SELECT else []
 
 
-class Comparison(models.Model):
-    study = models.ForeignKey(Study, models.CASCADE, related_name="comparisons")
-    a = models.ForeignKey(Method, models.RESTRICT, related_name="+")
-    b = models.ForeignKey(Method, models.RESTRICT, related_name="+")
+class Criterion(models.Model):
+    """A question that raters answer in every trial. `options` holds its wording and the answers that it offers."""
+
+    CHOICE = "choice"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="criteria", db_index=False)
+    name = models.CharField(max_length=60)
     position = models.IntegerField()
-    dealt = models.IntegerField(default=0, help_text="The sum of its pairs' counts.")
-    decided = models.BooleanField(default=False, help_text="Adaptive dealing has stopped spending votes on it.")
+    kind = models.CharField(max_length=20)
+    options = models.JSONField()
 
     class Meta:
         ordering = ["position"]
-        constraints = [models.UniqueConstraint(fields=["a", "b"], name="one_comparison_per_pair")]
-
-    def __str__(self) -> str:
-        return f"{self.a} vs {self.b}"
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_criterion_per_name")]
 
 
 class Consent(models.Model):

@@ -1,33 +1,55 @@
-"""The methods paragraph: what a paper should say of its study (Otani et al. 2023), filled from the records."""
+"""The one description of how a study was run, for the report's methods paragraph and the dataset card.
 
+It says what a paper should say of its study (Otani et al. 2023).
+"""
+
+from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import PurePath
 from statistics import median
-from typing import Any
 
 import polars as pl
 
-from analysis.findings import Findings
+from analysis.results import Results
 from analysis.wording import counted, decimal, level, listed, percent, span
-from study.actions.queueing import candidates_from
-from study.models import Method, Study
-from study.publish.report.records import Records
-from study.queries.caveats import caveats
+from study.models import Method, Rater, Study
+from study.publish.privacy import public
+from study.queries import answers, screening
+from study.queries.missing_work import candidates_from
+from study.queries.results import design, results
 
 MOST_LISTED = 12
+OPTIONS = {"left": "the left image", "right": "the right image", "tie": "“Equally good”", "both_bad": "“Both bad”"}
 RECRUITMENT_GAP = "[Say here how raters were recruited and paid.]"
 
 
-def paragraph(study: Study, records: Records, findings: Findings) -> str:
+@dataclass(frozen=True)
+class Protocol:
+    """`results` holds the numbers that the sentences quote, and the caveats that must come before them."""
+
+    results: Results
+    sentences: list[str]
+
+    def paragraph(self) -> str:
+        """For a paper, whose authors must fill any gap."""
+        return " ".join(" ".join([*self.results.caveats, *self.sentences]).split())
+
+    def account(self) -> str:
+        """For a page that shows the caveats apart, and is published as it is."""
+        unstated = "How raters were recruited and paid is not stated."
+        return " ".join(" ".join(unstated if each == RECRUITMENT_GAP else each for each in self.sentences).split())
+
+
+def protocol_of(study: Study, votes: pl.DataFrame) -> Protocol:
+    """Call this within the consistent read that `votes` came from."""
+    found = results(study, votes)
     sentences = [
-        *caveats(study),
-        *_materials(study, records, findings),
+        *_materials(study, found),
         *_procedure(study),
-        *_raters(study, records, findings),
-        *_screening(study, records),
-        *_statistics(study, findings),
+        *_raters(study, votes, found),
+        *_screening(study, votes),
+        *_statistics(study, found),
     ]
-    return " ".join(" ".join(sentences).split())
+    return Protocol(found, sentences)
 
 
 def describe(method: Method, methods: list[Method]) -> str:
@@ -38,30 +60,29 @@ def describe(method: Method, methods: list[Method]) -> str:
         sources = [other for other in methods if other.name in method.sources]
         fields = [f"{candidates_from(method, source) or 'all'} candidates from {source.name}" for source in sources]
         return f"the best by {method.settings['scorer']} of {listed(fields, len(fields))}"
-    settings = {name: value for name, value in method.settings.items() if value not in (None, "", [], {})}
+    settings = {name: value for name, value in public(method.settings).items() if value not in (None, "", [], {})}
     settings["revision"] = method.revision[:12] or settings.get("revision")
-    model = _value(settings.pop("model", ""))
-    details = (f"{name.replace('_', ' ')} {_value(value)}" for name, value in settings.items() if value is not None)
+    model = settings.pop("model", "")
+    details = (f"{name.replace('_', ' ')} {value}" for name, value in settings.items() if value is not None)
     return ", ".join([f"{method.kind} on {model}", *details])
 
 
-def _value(value: Any) -> str:
-    return PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else str(value)
-
-
-def _materials(study: Study, records: Records, findings: Findings) -> list[str]:
-    methods = [f"{method.name} ({describe(method, records.methods)})" for method in records.methods]
+def _materials(study: Study, found: Results) -> list[str]:
+    stored = list(study.methods.all())
+    methods = [f"{method.name} ({describe(method, stored)})" for method in stored]
     pool = study.pool
     origin = "" if pool.source != pool.credit else f" from the pool “{pool}”"
     origin += f" ({pool.credit.rstrip('.')})" if pool.credit else ""
     sentences = [
-        f"We compared {counted(len(methods), 'method')} on {counted(records.prompts, 'prompt')}{origin}: "
+        f"We compared {counted(len(methods), 'method')} on {counted(pool.prompts.count(), 'prompt')}{origin}: "
         f"{listed(methods, len(methods))}."
     ]
-    if lacking := [f"{sum(why.values()):,} for {method}" for method, why in records.missing.items() if why]:
+    lacking = [f"{sum(why.values()):,} for {method}" for method, why in found.missing.items() if why]
+    if lacking:
         sentences.append(f"Pairs that lacked an image were left out (images missing: {listed(lacking, len(lacking))}).")
-    if same := sum(identical for identical, _ in records.design["identical"].values()):
-        pairs = sum(pairs for _, pairs in records.design["identical"].values())
+    counts = design(study)["identical"].values()
+    same, pairs = sum(identical for identical, _ in counts), sum(pairs for _, pairs in counts)
+    if same:
         sentences.append(
             f"In {same:,} of the {pairs:,} pairs both methods gave the same image; these were not shown, and count as "
             "even in the overall win rate."
@@ -71,8 +92,7 @@ def _materials(study: Study, records: Records, findings: Findings) -> list[str]:
 
 def _procedure(study: Study) -> list[str]:
     rules = study.rules
-    options = ["the left image", "the right image"]
-    options += ["“Equally good”"] * rules.voting.allow_ties + ["“Both bad”"] * rules.voting.allow_both_bad
+    options = [OPTIONS[choice] for choice in answers.offered(study.criteria.get())]
     size = f" at {study.canvas[0]}×{study.canvas[1]} pixels" if study.canvas else ""
     return [
         f"Using Diptych {version('diptych')}, raters saw a prompt and two unlabelled images{size}, on sides drawn at "
@@ -86,10 +106,10 @@ def _spread(counts: pl.Series) -> str:
     return f"a median of {median(values):g} (range {min(values):,}–{max(values):,})"
 
 
-def _raters(study: Study, records: Records, findings: Findings) -> list[str]:
-    summary, votes = findings.summary, records.votes.remove("excluded")
+def _raters(study: Study, votes: pl.DataFrame, found: Results) -> list[str]:
+    summary, votes = found.summary, votes.remove("excluded")
     recruitment = study.rules.recruitment or ("" if study.rules.simulated else RECRUITMENT_GAP)
-    sentences = [recruitment + "." * recruitment[-1:].isalnum()]
+    sentences = [f"{recruitment}." if recruitment[-1:].isalnum() else recruitment]
     if votes.is_empty():
         return [*sentences, "There are no votes to count."]
     sides = [pl.col(side).to_physical() for side in ("left", "right")]
@@ -99,44 +119,48 @@ def _raters(study: Study, records: Records, findings: Findings) -> list[str]:
         f"{_spread(votes['rater_id'].value_counts()['count'])} per rater and {_spread(per_pair['len'])} per pair over "
         f"{counted(per_pair.height, 'pair')}."
     )
-    if times := votes["response_ms"].drop_nulls().to_list():
+    times = votes["response_ms"].drop_nulls().to_list()
+    if times:
         sentences.append(f"The median time per vote was {median(times) / 1000:.1f} s.")
-    if findings.agreement.alpha is not None:
+    if found.agreement.alpha is not None:
         sentences.append(
-            f"Krippendorff's α was {decimal(findings.agreement.alpha)} over the "
-            f"{counted(findings.agreement.items, 'pair')} that two or more raters judged."
+            f"Krippendorff's α was {decimal(found.agreement.alpha)} over the "
+            f"{counted(found.agreement.items, 'pair')} that two or more raters judged."
         )
     return sentences
 
 
-def _screening(study: Study, records: Records) -> list[str]:
+def _screening(study: Study, votes: pl.DataFrame) -> list[str]:
     sentences = ["No attention checks were used."]
-    if checks := study.rules.checks:
+    checks = study.rules.checks
+    if checks:
         sentences = [
             f"Each rater met up to {counted(checks.count, 'attention check')}; the rule, fixed before voting began, "
             f"was to exclude anyone who missed {checks.exclude_after} or more."
         ]
-    excluded = records.votes.filter("excluded")
-    if raters := excluded["rater_id"].n_unique():
-        by_choice = excluded.filter(pl.col("rater_id").is_in(records.dismissed))["rater_id"].n_unique()
+    excluded = votes.filter("excluded")
+    raters = set(excluded["rater_id"])
+    if raters:
+        by_decision = raters & set(study.raters.filter(decision=Rater.Decision.EXCLUDED).values_list("id", flat=True))
+        own = f", including {len(by_decision):,} by our own decision rather than by a rule" if by_decision else ""
         sentences.append(
-            f"We excluded {counted(raters, 'further rater')} ({counted(excluded.height, 'vote')})"
-            + f", including {by_choice:,} by our own decision rather than by a rule" * bool(by_choice)
-            + "."
+            f"We excluded {counted(len(raters), 'further rater')} ({counted(excluded.height, 'vote')}){own}."
         )
     else:
         sentences.append("No votes were excluded.")
     if checks:
-        failed = records.checks.filter(pl.col("checks_missed") >= checks.exclude_after)["rater"].to_list()
-        if kept := records.votes.filter(~pl.col("excluded"), pl.col("rater").is_in(failed))["rater"].n_unique():
-            sentences.append(f"We kept {counted(kept, 'rater')} whom the rule would have excluded.")
-    if records.withdrawn:
-        sentences.append(f"{counted(records.withdrawn, 'rater')} withdrew, which erased their votes.")
+        failed = {pk for pk, tally in screening.check_tallies(study).items() if tally.missed >= checks.exclude_after}
+        kept = failed & set(votes.remove("excluded")["rater_id"].unique())
+        if kept:
+            sentences.append(f"We kept {counted(len(kept), 'rater')} whom the rule would have excluded.")
+    withdrawn = study.raters.filter(preview=False, withdrawn_at__isnull=False).count()
+    if withdrawn:
+        sentences.append(f"{counted(withdrawn, 'rater')} withdrew, which erased their votes.")
     return sentences
 
 
-def _statistics(study: Study, findings: Findings) -> list[str]:
-    summary = findings.summary
+def _statistics(study: Study, found: Results) -> list[str]:
+    summary = found.summary
     sentences = [
         f"Win rates leave out ties. Their {level(summary.alpha)} intervals are Wilson intervals with a CR2 variance "
         "clustered by rater and by prompt (Cameron, Gelbach and Miller 2011; Bell and McCaffrey 2002) and an allowance "

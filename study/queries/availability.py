@@ -5,7 +5,8 @@ from collections import Counter
 from django.db.models import Case, Count, Q, QuerySet, Value, When
 from django.db.models.lookups import Exact
 
-from study.models import Image, Job, Output, Review, Study
+from study.media import renditions
+from study.models import Image, Job, Output, Review, Slot, Study
 
 
 def withheld(study: Study, image: str = "image") -> Case:
@@ -23,6 +24,12 @@ def withheld(study: Study, image: str = "image") -> Case:
 
 def usable_outputs(study: Study) -> QuerySet[Output]:
     return Output.objects.filter(Exact(withheld(study), ""), method__study=study)
+
+
+def rendition_paths(study: Study) -> set[str]:
+    """Where raters' copies of the items' images are. An image that was withheld from the start has no file there."""
+    shown = Slot.objects.filter(item__study=study).values_list("image", "item__width", "item__height")
+    return {renditions.path(renditions.name(study.salt, *image)) for image in shown.iterator()}
 
 
 def missing(study: Study) -> dict[str, dict[str, int]]:

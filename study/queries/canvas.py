@@ -29,12 +29,12 @@ def _usual_sizes(study: Study) -> dict[int, tuple[int, int]]:
 def telltale(study: Study) -> list[str]:
     """A sentence if the two methods of any comparison differ in shape, which the grey around one then shows."""
     ratios = {method: width / height for method, (width, height) in _usual_sizes(study).items()}
-    unlike = [
-        str(each)
-        for each in study.comparisons.select_related("a", "b")
-        if {each.a_id, each.b_id} <= ratios.keys()
-        and not isclose(ratios[each.a_id], ratios[each.b_id], rel_tol=UNNOTICED)
-    ]
+    names = study.arms()
+    unlike = []
+    for comparison, methods in study.arms("id").items():
+        shapes = [ratios[method] for method in methods if method in ratios]
+        if shapes and not isclose(min(shapes), max(shapes), rel_tol=UNNOTICED):
+            unlike.append(" vs ".join(names[comparison]))
     if not unlike:
         return []
     return [f"Not fully blind: in {listed(unlike)} the images differ in shape, so grey borders tell the methods apart."]

@@ -15,7 +15,8 @@ EXPLAINED = {
 def stamps(study: Study) -> list[str]:
     """The short forms, which figures and captions carry."""
     demonstration = any(method.settings.get("model") == shapes.NAME for method in study.methods.all())
-    return [SIMULATED] * study.rules.simulated + [DEMONSTRATION] * demonstration
+    applies = {SIMULATED: study.rules.simulated, DEMONSTRATION: demonstration}
+    return [stamp for stamp in applies if applies[stamp]]
 
 
 def caveats(study: Study) -> list[str]:

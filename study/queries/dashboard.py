@@ -1,20 +1,15 @@
-"""Working out what the console shows of a study's votes, for whoever has asked."""
+"""What the console shows of a study's votes, as plain data that can be cached."""
 
-import logging
 from typing import Any
 
 import polars as pl
-from django.db import InterfaceError, OperationalError
 from django.db.models import Count
-from django.utils import timezone
 
 from analysis.raters import describe_raters
-from study.actions import cached_results
-from study.common import database
 from study.config.recipes import FID, scorer_kinds
-from study.models import Metric, Pair, Score, Study
+from study.models import Item, Metric, Score, Study
 from study.queries import raters, results, scoring
-from study.queries.caveats import caveats
+from study.queries.votes import votes_frame
 
 MOST_CATEGORIES = 50
 MOST_DISPUTES = 240
@@ -22,38 +17,23 @@ MOST_BARS = 60
 MINUTE_MS = 60_000
 BAR_WIDTHS = {"minute": 1, "10 minutes": 10, "hour": 60, "6 hours": 360, "day": 1440, "week": 10_080, "30 days": 43_200}
 
-log = logging.getLogger(__name__)
 
-
-def answer(study_id: int, asked: int) -> None:
-    began = timezone.now()
-    with database.snapshot():
-        study = Study.objects.get(pk=study_id)
-        marks = {
-            "basis": cached_results.basis(study),
-            "extent": cached_results.extent(study, cached_results.is_small(study)),
-        }
-        try:
-            parts = _parts(study) | {"error": ""}
-        except (OperationalError, InterfaceError):
-            raise
-        except Exception as error:
-            # Left unanswered, the request would be tried again without end.
-            log.exception("The results of “%s” could not be worked out.", study)
-            parts = dict.fromkeys(["results", "raters", "disputes"]) | {"error": f"{type(error).__name__}: {error}"}
-    cached_results.store(study, asked, began, **marks, **parts)
-
-
-def _parts(study: Study) -> dict[str, Any]:
-    votes = results.votes_frame(study)
-    found = results.results(study, votes)
-    found["caveats"] = caveats(study)
-    splits = _splits(votes.filter(~pl.col("excluded")))
-    for comparison, coverage in zip(found["comparisons"], _coverage(study, splits), strict=True):
-        comparison["coverage"] = coverage
-        comparison["categories"] = comparison["categories"] if len(comparison["categories"]) <= MOST_CATEGORIES else []
-    found |= {"timeline": _timeline(votes.filter(~pl.col("excluded"))["answered_at"]), "scores": _scores(study)}
-    return {"results": found, "raters": _raters(study, votes), "disputes": _disputes(splits)}
+def parts(study: Study) -> dict[str, Any]:
+    """The parts of CachedResults. Call this within a consistent read."""
+    votes = votes_frame(study)
+    counted = votes.remove("excluded")
+    splits = _splits(counted)
+    found = results.results(study, votes).to_dict()
+    for comparison in found["comparisons"]:
+        if len(comparison["categories"]) > MOST_CATEGORIES:
+            comparison["categories"] = []
+    dashboard = {
+        "results": found,
+        "coverage": _coverage(study, splits),
+        "timeline": _timeline(counted["answered_at"]),
+        "scores": _scores(study),
+    }
+    return {"dashboard": dashboard, "raters": _raters(study, votes), "disputes": _disputes(splits)}
 
 
 def _splits(votes: pl.DataFrame) -> pl.DataFrame:
@@ -74,9 +54,9 @@ def _splits(votes: pl.DataFrame) -> pl.DataFrame:
 
 def _coverage(study: Study, splits: pl.DataFrame) -> list[dict[str, int]]:
     voted = {frozenset((a, b)): count for a, b, count in splits.group_by("a", "b").len().iter_rows()}
-    live = dict(study.pairs.filter(status=Pair.Status.LIVE).values_list("comparison").annotate(Count("id")))
+    live = dict(study.items.filter(status=Item.Status.LIVE).values_list("comparison").annotate(Count("id")))
     coverage = []
-    for pk, *names in study.comparisons.values_list("id", "a__name", "b__name"):
+    for pk, names in study.arms().items():
         seen = voted.get(frozenset(names), 0)
         coverage.append({"voted": seen, "pairs": max(seen, live.get(pk, 0))})  # A withdrawn pair keeps its votes.
     return coverage
@@ -111,6 +91,6 @@ def _scores(study: Study) -> dict[str, dict[str, Any]]:
 
 def _raters(study: Study, votes: pl.DataFrame) -> dict[str, list[Any]]:
     """By column, which is the quickest to read back. Panel ids stay in their one table."""
-    table = raters.roster(study).select("rater", "status", "votes", "checks", "checks_missed", "excluded")
+    table = raters.rater_table(study).select("rater", "status", "votes", "checks", "checks_missed", "excluded")
     habits = describe_raters(votes).select("rater", "median_ms", "left_share", "side_biased", "hasty")
     return table.join(habits, on="rater", how="left", maintain_order="left").to_dict(as_series=False)

@@ -1,8 +1,10 @@
 """How far a study's jobs have come."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Count, Min, Sum
+from django.db.models import Count, F, Min, OuterRef, QuerySet, Sum, Value
+from django.db.models.lookups import Exact
 
 from study.config.job_kinds import KINDS, MODEL_WORK
 from study.models import Job, Study
@@ -23,6 +25,15 @@ class Failure:
     reason: str
     prompts: int
     example: str
+
+
+def in_study(study: int | OuterRef | None) -> Exact:
+    """The sum keeps SQLite from starting with the study, and walking all of its jobs for each one that it tests."""
+    return Exact(F("study") + 0, study)
+
+
+def light_jobs(kind: str, study: Study, states: Iterable[str]) -> QuerySet[Job]:
+    return Job.objects.filter(in_study(study.pk), state__in=states, light=Value(True), kind=kind)
 
 
 def steps(study: Study, kinds: tuple[str, ...] = MODEL_WORK) -> list[Step]:

@@ -1,10 +1,12 @@
 """Whose votes count. The rule looks at attention checks alone, never at which method a rater preferred."""
 
+from collections import Counter
 from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import QuerySet
 
 from study.models import Rater, Study, Trial
+from study.queries import answers
 
 
 class Tally(NamedTuple):
@@ -13,11 +15,15 @@ class Tally(NamedTuple):
 
 
 def check_tallies(study: Study) -> dict[int, Tally]:
-    """Attention checks by rater id. Choosing the wrong image or a tie is a miss; “both bad” can be honest."""
-    checks = list(study.pairs.filter(comparison=None).values_list("id", flat=True))
-    miss = Q(choice="left", flipped=True) | Q(choice="right", flipped=False) | Q(choice="tie")
-    answers = Trial.objects.votes().filter(pair__in=checks).values_list("rater")
-    return {rater: Tally(*counts) for rater, *counts in answers.annotate(a=Count("id"), m=Count("id", filter=miss))}
+    """Attention checks by rater id."""
+    right_slots = dict(study.items.checks().values_list("id", "right_slot"))
+    trials = Trial.objects.votes().filter(item__in=right_slots).values_list("rater", "item", "layout", "answers")
+    answered: Counter[int] = Counter()
+    missed: Counter[int] = Counter()
+    for rater, item, layout, given in trials:
+        answered[rater] += 1
+        missed[rater] += answers.misses_check(layout, given, right_slots[item] or 0)
+    return {rater: Tally(count, missed[rater]) for rater, count in answered.items()}
 
 
 def exclusions(study: Study) -> dict[int, str]:
@@ -29,8 +35,8 @@ def exclusions(study: Study) -> dict[int, str]:
             for rater, tally in check_tallies(study).items()
             if tally.missed >= checks.exclude_after
         }
-    for rater, verdict in study.raters.exclude(verdict=Rater.Verdict.BY_RULE).values_list("id", "verdict"):
-        if verdict == Rater.Verdict.EXCLUDED:
+    for rater, decision in study.raters.exclude(decision=Rater.Decision.BY_RULE).values_list("id", "decision"):
+        if decision == Rater.Decision.EXCLUDED:
             reasons[rater] = "excluded by a researcher"  # Their own words may name the rater, so datasets lack them.
         else:
             reasons.pop(rater, None)
@@ -39,5 +45,5 @@ def exclusions(study: Study) -> dict[int, str]:
 
 def counted_votes(study: Study) -> QuerySet[Trial]:
     """The votes that results rest on."""
-    votes = Trial.objects.votes().filter(rater__study=study, pair__comparison__isnull=False)
+    votes = Trial.objects.votes().filter(rater__study=study, item__comparison__isnull=False)
     return votes.exclude(rater__in=exclusions(study))

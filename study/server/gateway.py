@@ -3,7 +3,6 @@
 A thread that waits for a phone, a download or the image storage has no database connection, and holds up no vote.
 """
 
-import gc
 import io
 import time
 from collections.abc import Callable, Iterable
@@ -32,7 +31,6 @@ class Gateway:
             connection.inc_thread_sharing()
             self._free.put((connection, 0))
         get_resolver().url_patterns  # noqa: B018 - import the views now, not during the first rater's request
-        gc.freeze()  # Collections then skip all that was imported, instead of pausing every request to walk it.
 
     def __call__(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
         length = int(environ.get("CONTENT_LENGTH") or 0)

@@ -1,4 +1,4 @@
-"""Serving the site with Granian, beside a process for upkeep."""
+"""Serving the site with Granian, beside the background process."""
 
 import multiprocessing
 import os
@@ -59,7 +59,7 @@ def serve(host: str, port: int, workers: int | None, when_listening: Callable[[]
         workers_kill_timeout=5,
     )
     threading.Thread(target=_announce, args=[host, port, when_listening], daemon=True).start()
-    with _upkeep():
+    with _background_process():
         server.serve(target_loader=_application, wrap_loader=False)
 
 
@@ -67,7 +67,8 @@ def _application() -> Any:
     """Runs in each web worker. Granian's own loader would put the working folder on the import path."""
     from study.server.gateway import Gateway
 
-    if parent := multiprocessing.parent_process():
+    parent = multiprocessing.parent_process()
+    if parent:
         processes.exit_with_parent(parent.join)
     return Gateway()
 
@@ -83,15 +84,15 @@ def _announce(host: str, port: int, when_listening: Callable[[], None]) -> None:
 
 
 @contextmanager
-def _upkeep() -> Iterator[None]:
-    """Keep the upkeep process running. An import that takes it down for want of memory must not end all chores."""
-    child, ending = processes.spawn("upkeep"), threading.Event()
+def _background_process() -> Iterator[None]:
+    """Keep it running. An import that takes it down for want of memory must not end all light jobs."""
+    child, ending = processes.spawn("background"), threading.Event()
 
     def revive() -> None:
         nonlocal child
         while not ending.wait(2):
             if child.poll() is not None:
-                child = processes.spawn("upkeep")
+                child = processes.spawn("background")
 
     watcher = threading.Thread(target=revive, daemon=True)
     watcher.start()

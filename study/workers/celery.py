@@ -62,7 +62,7 @@ def wake_all() -> None:
     try:
         with app.connection_for_write(connect_timeout=5) as connection:
             connection.ensure_connection(max_retries=0)
-            for _ in Worker.objects.alive().filter(chores=False):
+            for _ in Worker.objects.alive().filter(light=False):
                 work.apply_async(connection=connection, retry=False)
     except (OperationalError, KeyError) as error:
         raise UserError(f"The broker at CELERY_BROKER_URL cannot be used: {error} The jobs stay queued.") from None
@@ -70,7 +70,7 @@ def wake_all() -> None:
 
 def run_worker() -> None:
     """Serve the queue in this process, one batch at a time, which is what a GPU wants."""
-    app.runner = runner = Runner(chores=False)
+    app.runner = runner = Runner(light=False)
 
     def start(**_: Any) -> None:
         threading.Thread(target=runner.keep_alive, args=[wake], daemon=True).start()

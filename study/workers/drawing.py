@@ -12,12 +12,12 @@ from study.common.hashing import digest
 from study.common.progress import chunks
 from study.media import originals
 from study.models import Image, Job, Method
-from study.workers.state import Bench, as_contract
+from study.workers.state import WorkerState, as_contract
 
 Request = tuple[dict[str, Any], int]
 
 
-def draw(jobs: list[Job], bench: Bench) -> None:
+def draw(jobs: list[Job], state: WorkerState) -> None:
     """Give each job's method its first `count` candidates for the prompt, drawing only those that nobody has."""
     keys: dict[tuple[int, int, int], str] = {}
     requests: dict[str, Request] = {}
@@ -31,14 +31,15 @@ def draw(jobs: list[Job], bench: Bench) -> None:
             keys[job.method.pk, job.prompt.pk, index] = key = digest(recipe, seed)
             requests[key] = (recipe, seed)
     known = candidates.find(requests)
-    if lacking := {key: request for key, request in requests.items() if key not in known}:
-        _paint(lacking, bench)
+    lacking = {key: request for key, request in requests.items() if key not in known}
+    if lacking:
+        _paint(lacking, state)
     stored = candidates.find(requests)
     with committing(jobs):
         candidates.attach((*slot, stored[key]) for slot, key in keys.items())
 
 
-def screen(jobs: list[Job], bench: Bench) -> None:
+def screen(jobs: list[Job], state: WorkerState) -> None:
     """Check every candidate of the jobs' prompts, drawn or imported, that has not been checked."""
     from generation.painter import SAFETY_MODEL
 
@@ -47,8 +48,8 @@ def screen(jobs: list[Job], bench: Bench) -> None:
         "candidates__draws__method__study": jobs[0].study,
     }
     for chunk in chunks(list(Image.objects.filter(unsafe=None, **of_jobs).distinct()), 32):
-        bench.check_stop()
-        flags = bench.painter.flag(
+        state.check_stop()
+        flags = state.painter.flag(
             [originals.picture(image.path) for image in chunk], settings.SAFETY_MODEL or SAFETY_MODEL
         )
         scores.store_safety({image.pk: flag for image, flag in zip(chunk, flags, strict=True)})
@@ -60,13 +61,13 @@ def _revision(method: Method) -> str:
     return methods.pin_revision(method, revisions.resolve(method.settings["model"], wanted))
 
 
-def _paint(requests: dict[str, Request], bench: Bench) -> None:
+def _paint(requests: dict[str, Request], state: WorkerState) -> None:
     """Threads encode and store images while the model draws on. Each is registered as soon as it is on disk."""
     keys = list(requests)
     writing: dict[str, tuple[Future[originals.Original], dict[str, Any]]] = {}
     with ThreadPoolExecutor(4) as pool:
         try:
-            for position, drawn in bench.painter.draw(list(requests.values()), cancelled=bench.stop.is_set):
+            for position, drawn in state.painter.draw(list(requests.values()), cancelled=state.stop.is_set):
                 recipe, seed = requests[keys[position]]
                 provenance = recipe | {"seed": seed} | drawn.details
                 writing[keys[position]] = (pool.submit(originals.store_picture, drawn.image), provenance)

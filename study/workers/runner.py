@@ -1,4 +1,4 @@
-"""Taking a batch of jobs from the database and seeing it through, for Celery workers and for chores alike."""
+"""Taking a batch of jobs from the database and seeing it through, for Celery workers and for light jobs alike."""
 
 import errno
 import logging
@@ -16,11 +16,11 @@ from analysis.errors import InputError
 from generation.contract import Cancelled, GenerationError, ModelUnavailable
 from study.actions import deck
 from study.actions import jobs as actions
-from study.config.job_kinds import GENERATION, KINDS
+from study.config.job_kinds import KINDS
 from study.errors import UserError
 from study.media import storage
 from study.models import Job
-from study.workers.state import Bench
+from study.workers.state import WorkerState
 
 BEAT_S = 2
 DISK_FULL = "The disk is full. Work goes on by itself once there is room."
@@ -45,10 +45,10 @@ def surviving(what: str) -> Iterator[None]:
 
 
 class Runner:
-    def __init__(self, *, chores: bool, device: str = "", suffix: str = "") -> None:
+    def __init__(self, *, light: bool, lane: str = "", suffix: str = "") -> None:
         self.name = worker_name(os.getpid()) + suffix
-        self.chores, self.device = chores, device
-        self.bench = Bench()
+        self.light, self.lane, self.device = light, lane, ""
+        self.state = WorkerState()
         self.closing = threading.Event()
         self._last: Job | None = None
         self._busy = False
@@ -58,45 +58,47 @@ class Runner:
     def run_batch(self) -> bool:
         """Do one batch, if any is ready, and say whether there was one."""
         with self._turn:
-            if self.closing.is_set() or not (batch := actions.claim(self.name, self.chores, self._last)):
+            batch = [] if self.closing.is_set() else actions.claim(self.name, self.light, self._last, self.lane)
+            if not batch:
                 return False
-            self.bench.stop.clear()
+            self.state.stop.clear()
             self._busy, self._last = True, batch[0]
         try:
             self._attempt(batch)
-            self._follow_up(batch[0])
+            deck.refresh_if_last(batch[0])
         except Cancelled:
             actions.hand_back(self.name)
         except OSError as error:
-            if not (reason := _storage_trouble(error)):
+            reason = _storage_trouble(error)
+            if not reason:
                 raise
             actions.hand_back(self.name, reason, timedelta(seconds=5))
         finally:
             self._busy = False
         return True
 
-    def keep_alive(self, when_idle: Callable[[], None] = lambda: None) -> None:
+    def keep_alive(self, when_idle: Callable[[], None] | None = None) -> None:
         """Renew leases, notice cancellation and pick up after dead workers, until closing. Run it in a thread."""
         while True:
             with surviving("The heartbeat"):
                 with self._turn:
                     if not self._busy:
                         actions.hand_back(self.name)  # Whatever a database outage kept us from finishing.
-                    if not actions.heartbeat(self.name, self.chores, self.device) and self._busy:
-                        self.bench.stop.set()
+                    if not actions.heartbeat(self.name, self.light, self.device) and self._busy:
+                        self.state.stop.set()
                 actions.reclaim_abandoned()
-                if not self._busy and actions.ready(self.chores).exists():
+                if when_idle and not self._busy and actions.ready(self.light).exists():
                     when_idle()
             if self.closing.wait(BEAT_S):
                 return
 
     def close(self) -> None:
         self.closing.set()
-        self.bench.stop.set()
+        self.state.stop.set()
 
     def _attempt(self, batch: list[Job]) -> None:
         try:
-            resolve_name(KINDS[batch[0].kind].handler)(batch, self.bench)
+            resolve_name(KINDS[batch[0].kind].handler)(batch, self.state)
         except Exception as error:
             if isinstance(error, Cancelled) or _is_outage(error) or _storage_trouble(error):
                 raise
@@ -121,12 +123,6 @@ class Runner:
         actions.finish(self.name, batch, reason)
         if isinstance(error, ModelUnavailable):
             actions.fail_like(batch[0], reason)
-
-    def _follow_up(self, job: Job) -> None:
-        """When the last image of a running study arrives, its new pairs go into the deck."""
-        unfinished = Job.objects.filter(study=job.study_id, kind__in=GENERATION, state__in=Job.UNFINISHED)
-        if job.kind in GENERATION and job.study and not unfinished.exists():
-            deck.refresh(job.study)
 
 
 def _storage_trouble(error: Exception) -> str:

@@ -5,40 +5,42 @@ from collections.abc import Iterable
 from generation import registry
 from generation.contract import GenerationError
 from generation.scorers.catalog import LOWER_IS_BETTER
-from study.actions import candidates, pools, queueing, scores
+from study.actions import candidates, pools, scores
 from study.actions.jobs import committing
 from study.common.progress import chunks
 from study.config import recipes
 from study.media import originals
 from study.models import Draw, Image, Job, Method, Prompt, Score, Study
 from study.queries.availability import usable_outputs, withheld
-from study.workers.state import Bench, as_contract
+from study.queries.missing_work import candidates_from
+from study.workers.state import WorkerState, as_contract
 
 SAVE_EVERY = 16
 
 
-def write_questions(jobs: list[Job], bench: Bench) -> None:
+def write_questions(jobs: list[Job], state: WorkerState) -> None:
     for job in jobs:
         assert job.study and job.prompt
-        bench.check_stop()
+        state.check_stop()
         job.prompt.refresh_from_db()
-        if (writer := job.study.rules.question_writer) and not job.prompt.questions:
-            pools.store_questions(job.prompt, bench.writer(writer).write(job.prompt.text), writer["model"])
+        writer = job.study.rules.question_writer
+        if writer and not job.prompt.questions:
+            pools.store_questions(job.prompt, state.writer(writer).write(job.prompt.text), writer["model"])
 
 
-def select(jobs: list[Job], bench: Bench) -> None:
+def select(jobs: list[Job], state: WorkerState) -> None:
     """Keep each prompt's best candidate. A tie goes to the lowest seed, then to the source that is named first."""
     study, scorer = jobs[0].study, jobs[0].lane
     assert study
     fields = {job: _field(study, job) for job in jobs}
-    values = _scores(jobs, [(d.prompt, d.candidate.image) for field in fields.values() for d in field], bench)
+    values = _scores(jobs, [(d.prompt, d.candidate.image) for field in fields.values() for d in field], state)
     sign = -1 if scorer in LOWER_IS_BETTER else 1
     for job, field in fields.items():
         assert job.method and job.prompt
         scored = {draw: values[draw.prompt_id, draw.candidate.image_id] for draw in field}
         best = max(scored, key=lambda draw: sign * scored[draw])
         selection = {
-            "scorer": bench.judge.provenance(scorer, study.scorer_settings(scorer)),
+            "scorer": state.judge.provenance(scorer, study.scorer_settings(scorer)),
             "source": best.method.name,
             "index": best.index,
             "score": scored[best],
@@ -48,7 +50,7 @@ def select(jobs: list[Job], bench: Bench) -> None:
             candidates.store_selection(job.method, job.prompt, best, selection)
 
 
-def score(jobs: list[Job], bench: Bench) -> None:
+def score(jobs: list[Job], state: WorkerState) -> None:
     study = jobs[0].study
     assert study
     outputs = (
@@ -57,10 +59,10 @@ def score(jobs: list[Job], bench: Bench) -> None:
         .filter(prompt__in=[job.prompt for job in jobs])
         .order_by("prompt")
     )
-    _scores(jobs, [(output.prompt, output.image) for output in outputs], bench)
+    _scores(jobs, [(output.prompt, output.image) for output in outputs], state)
 
 
-def fid(jobs: list[Job], bench: Bench) -> None:
+def fid(jobs: list[Job], state: WorkerState) -> None:
     """A method's outputs against the photos of the same prompts."""
     for job in jobs:
         assert job.study and job.method
@@ -70,7 +72,7 @@ def fid(jobs: list[Job], bench: Bench) -> None:
         made = (originals.picture(output.image.path) for output in outputs.select_related("image"))
         photos = Image.objects.filter(id__in=outputs.values("prompt__reference")).order_by("id")
         real = (originals.picture(photo.path) for photo in photos)
-        scored = bench.judge.fid(job.study.scorer_settings(recipes.FID), made, real)
+        scored = state.judge.fid(job.study.scorer_settings(recipes.FID), made, real)
         scores.store_metric(job.method, recipes.FID, scored)
 
 
@@ -80,7 +82,7 @@ def _field(study: Study, job: Job) -> list[Draw]:
     field: list[Draw] = []
     for name in job.method.sources:
         source = Method.objects.get(study=study, name=name)
-        wanted = queueing.candidates_from(job.method, source)
+        wanted = candidates_from(job.method, source)
         draws = source.draws.filter(prompt=job.prompt).select_related("prompt", "candidate__image").order_by("index")
         found = list(draws.annotate(why=withheld(study, "candidate__image"))[:wanted])
         if len(found) < (wanted or 1):
@@ -95,12 +97,14 @@ def _field(study: Study, job: Job) -> list[Draw]:
     return sorted(field, key=lambda draw: draw.index)
 
 
-def _scores(jobs: list[Job], wanted: Iterable[tuple[Prompt, Image]], bench: Bench) -> dict[tuple[int, int], float]:
+def _scores(
+    jobs: list[Job], wanted: Iterable[tuple[Prompt, Image]], state: WorkerState
+) -> dict[tuple[int, int], float]:
     """Scores by (prompt id, image id), from the database where this revision of the scorer has given them before."""
     study, scorer = jobs[0].study, jobs[0].lane
     assert study
     settings = study.scorer_settings(scorer)
-    provenance = bench.judge.provenance(scorer, settings)
+    provenance = state.judge.provenance(scorer, settings)
     items = {(prompt.pk, image.pk): (prompt, image) for prompt, image in wanted}
     stored = Score.objects.filter(prompt__in={prompt for prompt, _ in items}, variant=study.variant(scorer))
     values = {
@@ -110,9 +114,9 @@ def _scores(jobs: list[Job], wanted: Iterable[tuple[Prompt, Image]], bench: Benc
     }
     with_reference = "reference" in registry.scorers()[scorer].needs
     for chunk in chunks([key for key in items if key not in values], SAVE_EVERY):
-        bench.check_stop()
+        state.check_stop()
         batch = [(as_contract(items[key][0], with_reference), originals.picture(items[key][1].path)) for key in chunk]
-        found = dict(zip(chunk, bench.judge.score(scorer, settings, batch), strict=True))
+        found = dict(zip(chunk, state.judge.score(scorer, settings, batch), strict=True))
         with committing(jobs):
             scores.store_scores(study, scorer, found, provenance)
         values |= {key: scored.value for key, scored in found.items()}

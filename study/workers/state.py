@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from generation.scorers.judge import Judge
 
 
-class Bench:
-    """Models are imported on first use, so that chores run without torch."""
+class WorkerState:
+    """Models are imported on first use, so that light jobs run without torch."""
 
     def __init__(self) -> None:
         self.stop = threading.Event()

@@ -47,10 +47,10 @@ class Supervisor:
         """Returns whether there is a worker, ours or anyone's."""
         if self._child and self._child.poll() is not None:
             self._note_crash(self._child)
-        if not Job.objects.filter(state__in=Job.UNFINISHED, chore=False).exists():
+        if not Job.objects.filter(state__in=Job.UNFINISHED, light=False).exists():
             self._stop(crashed=False)  # That frees the GPU.
             return True
-        if self._child or Worker.objects.alive().filter(chores=False).exists():
+        if self._child or Worker.objects.alive().filter(light=False).exists():
             return True
         if not settings.BROKER_URL and can_run_models():
             self._child = processes.spawn("worker")
@@ -65,7 +65,7 @@ class Supervisor:
             raise UserError(f"The worker does not start (exit status {child.returncode}). Try `diptych worker`.")
 
     def _stop(self, crashed: bool) -> None:
-        if child := self._child:
-            self._child = None
+        child, self._child = self._child, None
+        if child:
             processes.end(child)
             jobs.retire(worker_name(child.pid), crashed=crashed)

@@ -1,4 +1,4 @@
-"""Using the console in this process, with upkeep's work done on the spot."""
+"""Using the console in this process, with its light jobs done on the spot."""
 
 import io
 import zipfile
@@ -29,12 +29,12 @@ def zipped(method, numbers, name="p{}.png", **others):
     return data.getvalue()
 
 
-def run_jobs(chores=True):
+def run_jobs(light=True):
     from study.models import Job
     from study.workers.runner import Runner
 
-    runner = Runner(chores=chores)
-    while Job.objects.filter(state="queued", chore=chores).exists():
+    runner = Runner(light=light)
+    while Job.objects.filter(state="queued", light=light).exists():
         runner.run_batch()
 
 
@@ -84,15 +84,13 @@ class Researcher:
 
     def _settle(self, response):
         from study.models import Job
-        from study.workers.background import take_snapshot
 
-        self.path = response.request["PATH_INFO"] + "?" * bool(query := response.request["QUERY_STRING"]) + query
-        if Job.objects.filter(state="queued", chore=True).exists():
-            run_jobs()
-            if "/tasks/" in self.path:
-                return self.get(self.path)
-        if take_snapshot():
-            return self._settle(self.client.get(self.path))
+        query = response.request["QUERY_STRING"]
+        self.path = response.request["PATH_INFO"] + (f"?{query}" if query else "")
+        waiting = set(Job.objects.filter(state="queued", light=True).values_list("kind", flat=True))
+        run_jobs()
+        if "count-results" in waiting or (waiting and "/jobs/" in self.path):
+            return self.get(self.path)
         self.response, self.status = response, response.status_code
         self.content = b"".join(response.streaming_content) if response.streaming else response.content
         if response["Content-Type"].startswith("text/html"):

@@ -10,11 +10,9 @@ from study.actions import freezing, job_requests, studies
 from study.config import studyfile
 from study.console import access
 from study.console.forms.studies import CopyStudyForm, DeleteStudyForm, RulesForms, StudyFileForm
-from study.console.pages import Request, attempt, done, go, posted, refresh_deck, show, study_page
+from study.console.pages import Request, attempt, done, go, posted, show, study_page
 from study.errors import UserError
 from study.models import Role, Study
-
-DECK_RULES = {"checks", "image_size", "safety_check"}
 
 
 @study_page()
@@ -22,15 +20,12 @@ def settings(request: Request, study: Study) -> HttpResponse:
     voted = freezing.has_votes(study)
     forms = RulesForms(study, posted(request)[0], voted)
     if forms.is_valid():
-        before = study.config
         with attempt(forms.general):
             rules = forms.rules()
             _guard_pool(request, study, rules.question_writer)
-            studies.update_study(study, study.pool, rules)
-            if changed := _differences(before, study.config):
-                done(request, f"Changed {', '.join(changed)}", study)
-            if DECK_RULES & {key.partition(".")[0] for key in changed}:
-                refresh_deck(request, study)
+            changed = studies.update_study(study, study.pool, rules)
+            if changed:
+                done(request, f"Changed {', '.join(changed)}")
             return go("study", study.slug)
         study.refresh_from_db()
     return show(request, "settings", "Settings", tab="settings", forms=forms, voted=voted)
@@ -39,7 +34,7 @@ def settings(request: Request, study: Study) -> HttpResponse:
 @study_page()
 def download_file(request: Request, study: Study) -> HttpResponse:
     methods = {method.name: studyfile.MethodSpec(method.kind, method.settings) for method in study.methods.all()}
-    compare = list(study.comparisons.values_list("a__name", "b__name")) or None
+    compare = list(study.arms().values()) or None
     text = studyfile.dumps(study.slug, study.pool.name, study.rules, methods, compare)
     headers = {"Content-Disposition": content_disposition_header(True, f"{study}.toml")}
     return HttpResponse(text, content_type="application/toml", headers=headers)
@@ -82,15 +77,3 @@ def delete(request: Request, study: Study) -> HttpResponse:
 def _guard_pool(request: Request, study: Study, writer: dict[str, Any] | None) -> None:
     if writer and not study.rules.question_writer and not access.may_edit_pool(request.user, study.pool):
         raise UserError("A question writer would add to the pool, which a study that you may not edit also uses.")
-
-
-def _differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    """Only the keys: a value may be an access code."""
-    changed = []
-    for key in sorted(before.keys() | after.keys()):
-        old, new = before.get(key), after.get(key)
-        if isinstance(old, dict) and isinstance(new, dict):
-            changed += [f"{key}.{inner}" for inner in _differences(old, new)]
-        elif old != new:
-            changed.append(key)
-    return changed

@@ -13,6 +13,7 @@ from study.console.views.pools import search
 from study.console.views.results import stored
 from study.media import storage, thumbnails
 from study.models import Study
+from study.queries.shareable import awaiting_review
 from study.workers import supervisor
 
 CELLS = 120
@@ -54,12 +55,19 @@ def prompt(request: Request, study: Study, pk: int) -> HttpResponse:
 def review(request: Request, study: Study) -> HttpResponse:
     if request.method == "POST":
         return _rule(request, study)
-    waiting = images.waiting(study)
+    waiting = awaiting_review(study)
     ruled = dict(study.reviews.order_by("-id").values_list("image", "withdrawn"))
-    page = paged(request, [*waiting, *ruled], 24)
+    page = paged(request, list(waiting | ruled), 24)
     origins = images.origins(study, list(page))
     cards = [
-        {"image": pk, "draw": origins.get(pk), "reports": waiting.get(pk), "withdrawn": ruled.get(pk)} for pk in page
+        {
+            "image": pk,
+            "draw": origins.get(pk),
+            "waits": pk in waiting,
+            "reports": waiting.get(pk),
+            "withdrawn": ruled.get(pk),
+        }
+        for pk in page
     ]
     return show(request, "review", "Review", tab="gallery", page=page, cards=cards, waiting=len(waiting))
 
@@ -67,10 +75,7 @@ def review(request: Request, study: Study) -> HttpResponse:
 def _rule(request: Request, study: Study) -> HttpResponse:
     withdrawn = "withdraw" in request.POST
     image = access.image(study, chosen_id(request, "withdraw" if withdrawn else "keep"))
-    draw = images.origins(study, [image.pk]).get(image.pk)
-    reviews.review(study, image, withdrawn=withdrawn)
-    which = f"an image of “{draw.method}” for prompt {draw.prompt}" if draw else "an attention check's image"
-    done(request, f"{'Withdrew' if withdrawn else 'Kept'} {which}", study)
+    done(request, reviews.review(study, image, withdrawn=withdrawn))
     if "prompt" in request.POST:
         return go("gallery_prompt", study.slug, chosen_id(request, "prompt"))
     return go("review", study.slug)
@@ -79,7 +84,7 @@ def _rule(request: Request, study: Study) -> HttpResponse:
 @study_page()
 def disputes(request: Request, study: Study) -> HttpResponse:
     context = stored(request, study, "disputes")
-    context["refresh_s"] = 0 if context["snapshot"] else 1
+    context["refresh_s"] = 0 if context["cached"] else 1
     page = paged(request, context["found"] or [], 12)
     prompts = study.pool.prompts.in_bulk([pair["prompt_id"] for pair in page])
     origins = images.origins(study, [pair[side] for pair in page for side in ("image_a", "image_b")])

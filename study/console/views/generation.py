@@ -40,7 +40,7 @@ def generation(request: Request, study: Study) -> HttpResponse:
         "delay": job_status.delay(study) if busy else "",
         "failures": job_status.failures(study)[:MOST_FAILURES],
         "cancelled": study.jobs.filter(kind__in=MODEL_WORK, state=Job.State.CANCELLED).exists(),
-        "workers": Worker.objects.alive().filter(chores=False),
+        "workers": Worker.objects.alive().filter(light=False),
         "generates": study.rules.safety_check or any(method.kind != Method.IMPORT for method in methods),
         "obstacle": "" if supervisor.can_have_worker() else supervisor.NEEDS_EXTRA,
         "remote": bool(settings.BROKER_URL),
@@ -57,10 +57,10 @@ def _outlook(study: Study, methods: list[Method]) -> dict[str, Any]:
         return {"complete": True}
     if study.pool.prompts.count() * len(methods) > MOST_TO_ESTIMATE:
         return {}
-    from study.actions import queueing  # It brings NumPy, which serving raters does without.
+    from study.queries import missing_work  # It brings NumPy, which serving raters does without.
 
     try:
-        estimate = queueing.estimate(study)
+        estimate = missing_work.estimate(study)
     except UserError as error:
         return {"obstacle": str(error)}
     return {"estimate": estimate, "to_draw": sum(estimate.images.values())}
@@ -69,10 +69,11 @@ def _outlook(study: Study, methods: list[Method]) -> dict[str, Any]:
 def _steer(request: Request, study: Study) -> HttpResponse:
     with attempt(request):
         if "cancel" in request.POST:
-            done(request, f"Cancelled {counted(jobs.cancel(study.jobs.filter(kind__in=MODEL_WORK)), 'job')}", study)
+            done(request, f"Cancelled {counted(jobs.cancel(study), 'job')}")
         else:
             supervisor.require_worker()
-            if scorer := request.POST.get("scorer", ""):
+            scorer = request.POST.get("scorer", "")
+            if scorer:
                 recipes.require_scorer(scorer)
             return redirect(job_requests.start(request.user, "plan", study, scorer=scorer))
     return go("generation", study.slug)

@@ -1,4 +1,4 @@
-"""Waiting for a task, looking over what it found, and fetching what it made."""
+"""Waiting for a job, looking over what it found, and fetching what it made."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,29 +10,30 @@ from django.db.models import QuerySet
 from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from study.actions import cached_results, history, job_requests
+from study.actions import job_requests
 from study.config.job_kinds import KINDS
 from study.console import access
 from study.console.forms.methods import ZipNamesForm
 from study.console.pages import Request, go, page, posted, row_id, show, study_page
-from study.models import Job, Prompt, Role, Study, Task, Worker
+from study.models import Job, JobRequest, Prompt, Role, Study, Worker
 from study.publish import exports
+from study.queries import freshness
 
 MOST_TWINS = 1000
 DOWNLOADS = ("export-study", "export-pool")
 
 
-def unattended(user: User, study: Study | None) -> QuerySet[Task]:
-    """The user's tasks that are running, have failed or wait for an answer. Finished ones need no attention."""
-    mine = Task.objects.filter(user=user, job__isnull=False, job__study=study).select_related("job")
+def unattended(user: User, study: Study | None) -> QuerySet[JobRequest]:
+    """The user's requests that are running, have failed or wait for an answer. Finished ones need no attention."""
+    mine = JobRequest.objects.filter(user=user, job__isnull=False, job__study=study).select_related("job")
     waiting = ("read-prompts", "match-images", "find-duplicates")
     return (mine.exclude(job__state=Job.State.DONE) | mine.filter(job__kind__in=waiting)).order_by("-id")[:10]
 
 
 @page
-def task(request: Request, key: str) -> HttpResponse:
+def detail(request: Request, key: str) -> HttpResponse:
     going_on = request.method == "POST" and "discard" not in request.POST
-    found, job = access.task(request.user, key, to_continue=going_on)
+    found, job = access.job_request(request.user, key, to_continue=going_on)
     if job.study:
         request.study, request.role = access.study(request.user, job.study.slug, Role.VIEWER)
     if "discard" in request.POST:
@@ -44,7 +45,7 @@ def task(request: Request, key: str) -> HttpResponse:
         _require_right_to_go_on(request, job)
         job_requests.proceed(found, job.kind)
         return redirect(found)
-    alone = not Worker.objects.alive().filter(chores=job.chore).exists()
+    alone = not Worker.objects.alive().filter(light=job.light).exists()
     return _show(request, "job", found, KINDS[job.kind].label, busy=job.state in Job.UNFINISHED, alone=alone)
 
 
@@ -56,19 +57,21 @@ def _require_right_to_go_on(request: Request, job: Job) -> None:
         raise Http404
 
 
-def _show(request: Request, template: str, task: Task, title: str, **context: Any) -> HttpResponse:
-    assert task.job
-    return show(request, template, title, task=task, job=task.job, found=task.job.result, **context)
+def _show(request: Request, template: str, job_request: JobRequest, title: str, **context: Any) -> HttpResponse:
+    assert job_request.job
+    return show(
+        request, template, title, job_request=job_request, job=job_request.job, found=job_request.job.result, **context
+    )
 
 
-def _move_on(request: Request, task: Task, job: Job) -> HttpResponse:
-    """The task's work is saved, so it is no longer needed. A poll is told to reload, and so does not use it up."""
+def _move_on(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
+    """The work is saved, so the request is no longer needed. A poll is told to reload, and so does not use it up."""
     result = job.result or {}
     if "HX-Request" in request.headers:
         return HttpResponse()
     if "message" in result:
         messages.success(request, result["message"])
-    job_requests.discard(task)
+    job_requests.discard(job_request)
     if "study" in result:
         return go({"plan": "generation", "remove-method": "methods"}.get(job.kind, "study"), result["study"])
     if "pool" in result:
@@ -76,62 +79,66 @@ def _move_on(request: Request, task: Task, job: Job) -> HttpResponse:
     return go("pools" if job.kind == "delete-pool" else "index")
 
 
-def _prompts_read(request: Request, task: Task, job: Job) -> HttpResponse:
+def _prompts_read(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
     assert job.result
     if request.method != "POST":
-        return _show(request, "read_prompts", task, "Check the prompts")
+        return _show(request, "read_prompts", job_request, "Check the prompts")
     _require_right_to_go_on(request, job)
     if "columns" not in job.result:
-        job_requests.proceed(task, "store-prompts")
+        job_requests.proceed(job_request, "store-prompts")
     elif request.POST.get("column") in job.result["columns"]:
-        job_requests.proceed(task, "read-prompts", column=request.POST["column"])
-    return redirect(task)
+        job_requests.proceed(job_request, "read-prompts", column=request.POST["column"])
+    return redirect(job_request)
 
 
-def _images_matched(request: Request, task: Task, job: Job) -> HttpResponse:
+def _images_matched(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
     assert job.result
     form = ZipNamesForm(request.study, job.result["zips"], job.arguments["wanted"], posted(request)[0])
     if form.is_valid():
-        job_requests.proceed(task, "store-images", names=list(form.cleaned_data.items()))
-        return redirect(task)
+        job_requests.proceed(job_request, "store-images", names=list(form.cleaned_data.items()))
+        return redirect(job_request)
     zips = [(found, form[found["role"]] if found["role"] in form.fields else None) for found in job.result["zips"]]
-    return _show(request, "matched", task, "Check the images", tab="methods", form=form, zips=zips)
+    return _show(request, "matched", job_request, "Check the images", tab="methods", form=form, zips=zips)
 
 
-def _duplicates_found(request: Request, task: Task, job: Job) -> HttpResponse:
+def _duplicates_found(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
     assert job.result
     if request.method == "POST":
-        job_requests.proceed(task, "merge-pools", without=[row_id(pk) for pk in request.POST.getlist("without")])
-        return redirect(task)
+        job_requests.proceed(job_request, "merge-pools", without=[row_id(pk) for pk in request.POST.getlist("without")])
+        return redirect(job_request)
     twins = job.result["twins"][:MOST_TWINS]
     prompts = Prompt.objects.select_related("pool").filter(id__in=[pk for twin in twins for pk in twin[:2]])
     by_id = {prompt.pk: prompt for prompt in prompts}
     rows = [(by_id[a], by_id[b], similarity) for a, b, similarity in twins if a in by_id and b in by_id]
-    return _show(request, "duplicates", task, "Near-duplicates", rows=rows, more=len(job.result["twins"]) - len(twins))
+    return _show(
+        request, "duplicates", job_request, "Near-duplicates", rows=rows, more=len(job.result["twins"]) - len(twins)
+    )
 
 
-def _made(request: Request, task: Task, job: Job) -> HttpResponse:
-    return _show(request, "download", task, "Download", tab="downloads", outdated=_is_outdated(job))
+def _made(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
+    return _show(request, "download", job_request, "Download", tab="downloads", outdated=_is_outdated(job))
 
 
-OUTCOMES: dict[str, Callable[[Request, Task, Job], HttpResponse]] = {
+OUTCOMES: dict[str, Callable[[Request, JobRequest, Job], HttpResponse]] = {
     "read-prompts": _prompts_read,
     "match-images": _images_matched,
     "find-duplicates": _duplicates_found,
-    "preview-study": lambda request, task, job: _show(request, "preview", task, "Preview"),
-    "explain": lambda request, task, job: _show(request, "explained", task, "How methods parse it", tab="gallery"),
+    "preview-study": lambda request, job_request, job: _show(request, "preview", job_request, "Preview"),
+    "explain": lambda request, job_request, job: _show(
+        request, "explained", job_request, "How methods parse it", tab="gallery"
+    ),
     **dict.fromkeys(DOWNLOADS, _made),
 }
 
 
 def _is_outdated(job: Job) -> bool:
-    """A vote that was withdrawn must not leave in a file that was made earlier."""
-    return bool(job.study and job.result and job.result["basis"] != cached_results.basis(job.study))
+    """A withdrawn vote or a reported image must not leave in a file that was made earlier."""
+    return bool(job.study and job.result and job.result.get("download_hash") != freshness.download_hash(job.study))
 
 
 @page
 def file(request: Request, key: str) -> HttpResponseBase:
-    found, job = access.task(request.user, key)
+    found, job = access.job_request(request.user, key)
     if job.kind not in DOWNLOADS or job.state != Job.State.DONE or not job.result:
         raise Http404
     if _is_outdated(job):
@@ -153,7 +160,6 @@ def downloads(request: Request, study: Study) -> HttpResponse:
         if what not in ("report", "payments", *exports.FORMATS):
             raise Http404
         access.study(request.user, study.slug, access.role_to_download(what))
-        history.record(request.user, f"Exported: {what}", study)
         for earlier in _made_for(request.user, study).filter(job__arguments__what=what):
             job_requests.discard(earlier)  # One of each kind at a time, so that repeated clicks cannot fill the disk.
         return redirect(job_requests.start(request.user, "export-study", study, what=what))
@@ -162,5 +168,5 @@ def downloads(request: Request, study: Study) -> HttpResponse:
     return show(request, "downloads", "Downloads", tab="downloads", formats=formats, made=made)
 
 
-def _made_for(user: User, study: Study) -> QuerySet[Task]:
-    return Task.objects.filter(user=user, job__study=study, job__kind="export-study")
+def _made_for(user: User, study: Study) -> QuerySet[JobRequest]:
+    return JobRequest.objects.filter(user=user, job__study=study, job__kind="export-study")

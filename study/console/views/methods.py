@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect
 from study.actions import freezing, job_requests, methods
 from study.console import untrusted_settings
 from study.console.forms.methods import CopyMethodForm, MethodForm, ZipsForm, kinds
-from study.console.pages import Request, attempt, done, go, paged, posted, refresh_deck, row_id, show, study_page
+from study.console.pages import Request, attempt, done, go, paged, posted, row_id, show, study_page
 from study.models import Method, Role, Study
 from study.queries import availability
 
@@ -17,7 +17,7 @@ from study.queries import availability
 def index(request: Request, study: Study) -> HttpResponse:
     prompts, missing = study.pool.prompts.count(), availability.missing(study)
     rows = [(m, prompts - sum(missing[m.name].values()), missing[m.name]) for m in study.methods.all()]
-    pairs = study.comparisons.values_list("a__name", "b__name")
+    pairs = study.arms().values()
     return show(request, "methods", "Methods", tab="methods", rows=rows, prompts=prompts, pairs=pairs, kinds=kinds())
 
 
@@ -48,7 +48,7 @@ def new(request: Request, study: Study, kind: str) -> HttpResponse:
             untrusted_settings.check_settings(f"“{name}”", form.values, start)
             with methods.comparing_all(study):
                 methods.save_method(study, name, kind, form.values)
-            done(request, f"Added the method “{name}”", study)
+            done(request, f"Added the method “{name}”")
             return go("methods", study.slug)
     return show(
         request, "form", f"New method: {kind}", tab="methods", form=form, text=f"{kinds()[kind]}.", button="Add"
@@ -63,7 +63,7 @@ def detail(request: Request, study: Study, pk: int) -> HttpResponse:
         with attempt(form):
             untrusted_settings.check_settings(f"“{method}”", form.values, method.settings)
             methods.save_method(study, method.name, method.kind, form.values)
-            done(request, f"Changed the method “{method}”", study)
+            done(request, f"Changed the method “{method}”")
             return go("methods", study.slug)
     example = method.outputs.select_related("candidate", "prompt").order_by("prompt_id").first()
     context = {
@@ -101,7 +101,7 @@ def remove(request: Request, study: Study, pk: int) -> HttpResponse:
 @study_page(see=Role.EDITOR)
 def comparisons(request: Request, study: Study) -> HttpResponse:
     listed, voted = list(study.methods.all()), freezing.voted_comparisons(study)
-    current = {f"{c.a_id}-{c.b_id}": c.pk for c in study.comparisons.all()}
+    current = {f"{a}-{b}": comparison for comparison, (a, b) in study.arms("id").items()}
     fixed = {key for key, pk in current.items() if pk in voted}
     ticked = set(request.POST.getlist("pair")) | fixed if request.method == "POST" else set(current)
     if request.method == "POST":
@@ -109,8 +109,7 @@ def comparisons(request: Request, study: Study) -> HttpResponse:
         pairs = [names[key] for key in current | names if key in ticked]  # Those that stay keep their order.
         with attempt(request):
             methods.set_comparisons(study, pairs)
-            done(request, f"Set the comparisons to {', '.join(f'{a} vs {b}' for a, b in pairs) or 'none'}", study)
-            refresh_deck(request, study)
+            done(request, f"Set the comparisons to {', '.join(f'{a} vs {b}' for a, b in pairs) or 'none'}")
             return go("methods", study.slug)
     rows = [(a, [(b, f"{a.pk}-{b.pk}") for b in listed]) for a in listed]
     return show(

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from study.actions import job_requests, pools
 from study.console import access
 from study.console.forms import pools as forms
-from study.console.pages import Request, attempt, done, go, page, paged, pool_page, posted, refresh_deck, show
+from study.console.pages import Request, attempt, done, go, page, paged, pool_page, posted, show
 from study.inputs.limits import FILE_TYPES
 from study.inputs.rows import PromptRow
 from study.models import Pool, Prompt
@@ -72,7 +72,8 @@ def detail(request: Request, pool: Pool) -> HttpResponse:
         access.require_researcher(request.user)
         return redirect(job_requests.start(request.user, "copy-pool", pools=[pool.pk]))
     if request.method == "POST":
-        if (what := request.POST.get("export")) not in FILE_TYPES:
+        what = request.POST.get("export")
+        if what not in FILE_TYPES:
             raise Http404
         return redirect(job_requests.start(request.user, "export-pool", pools=[pool.pk], what=what))
     found = search(request, pool)
@@ -81,7 +82,7 @@ def detail(request: Request, pool: Pool) -> HttpResponse:
         "editable": access.may_edit_pool(request.user, pool),
         "own": access.own_pools(request.user).filter(pk=pool.pk).exists(),
         "studies": access.studies(request.user).filter(pool=pool),
-        "changes": pool.changes.select_related("user").order_by("-id")[:20],
+        "events": pool.events.select_related("user").order_by("-id")[:20],
     }
     return show(request, "pool", pool.name, pool=pool, file_types=FILE_TYPES, **context, **found)
 
@@ -112,7 +113,7 @@ def credit(request: Request, pool: Pool) -> HttpResponse:
     form = forms.CreditForm(*posted(request), initial={"source": pool.credit, "licence": pool.licence})
     if form.is_valid():
         pools.set_credit(pool, **form.cleaned_data)
-        done(request, "Changed the source and licence", pool)
+        done(request, "Changed the source and licence")
         return go("pool", pool.pk)
     return show(request, "form", "Source and licence", pool=pool, form=form, button="Save")
 
@@ -137,7 +138,7 @@ def prompt(request: Request, pool: Pool, prompt_id: int) -> HttpResponse:
         return _edit(request, pool, found)
     with attempt(request):
         pools.remove_prompts(pool, [found])
-        _changed(request, f"Removed prompt {found}", pool)
+        done(request, f"Removed prompt {found}")
     return go("pool", pool.pk)
 
 
@@ -147,16 +148,10 @@ def _edit(request: Request, pool: Pool, found: Prompt | None) -> HttpResponse:
     if form.is_valid() and rows.is_valid():
         with attempt(form):
             questions = forms.edited_questions(rows, found.questions if found else [])
-            _changed(request, _save(pool, found, form.cleaned_data, questions), pool)
+            done(request, _save(pool, found, form.cleaned_data, questions))
             return go("pool", pool.pk)
     context = {"pool": pool, "prompt": found, "editable": access.may_edit_pool(request.user, pool)}
     return show(request, "prompt", f"Prompt {found}" if found else "New prompt", form=form, questions=rows, **context)
-
-
-def _changed(request: Request, text: str, pool: Pool) -> None:
-    done(request, text, pool)
-    for study in pool.studies.all():
-        refresh_deck(request, study)
 
 
 def _save(pool: Pool, found: Prompt | None, given: dict[str, Any], questions: list[dict[str, Any]]) -> str:

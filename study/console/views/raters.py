@@ -28,14 +28,14 @@ VIEWS: dict[str, tuple[str, Callable[[Columns, int], Any]]] = {
 """Each view lists the raters for whom its function is true, highest first."""
 
 
-class VerdictForm(Form):
+class DecisionForm(Form):
     reason = forms.CharField(max_length=500, help_text="For your own records. Datasets do not show it.")
 
 
 @study_page()
 def table(request: Request, study: Study) -> HttpResponse:
     context = stored(request, study, "raters")
-    context["refresh_s"] = 0 if context["snapshot"] else 1
+    context["refresh_s"] = 0 if context["cached"] else 1
     columns: Columns = context["found"] or {"rater": []}
     view = request.GET["view"] if request.GET.get("view") in VIEWS else "newest"
     ranks = [VIEWS[view][1](columns, row) for row in range(len(columns["rater"]))]
@@ -55,11 +55,11 @@ def table(request: Request, study: Study) -> HttpResponse:
 @study_page(see=Role.EDITOR)
 def judge(request: Request, study: Study, pk: int, excluding: bool) -> HttpResponse:
     rater = get_object_or_404(study.raters, pk=pk, preview=False)
-    form, verb = VerdictForm(*posted(request)), "Exclude" if excluding else "Restore"
+    form, verb = DecisionForm(*posted(request)), "Exclude" if excluding else "Restore"
     if form.is_valid():
         with attempt(form):
             (raters.exclude if excluding else raters.restore)(rater, form.cleaned_data["reason"])
-            done(request, f"{verb}d the rater {rater}", study)
+            done(request, f"{verb}d the rater {rater}")
             return go("raters", study.slug)
     text = (
         "Their votes stop counting, and are kept. Go by how they worked, never by which method they preferred."

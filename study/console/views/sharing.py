@@ -1,4 +1,4 @@
-"""A study's members, its public page and its log."""
+"""A study's members, its public page and its history."""
 
 from django.contrib.auth.models import User
 from django.db.models import Q
@@ -6,12 +6,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from study.actions import accounts, history, sharing
+from study.actions import accounts, sharing
 from study.console import access
 from study.console.forms.accounts import ShareForm
 from study.console.pages import Request, address, attempt, chosen_id, done, go, paged, posted, show, study_page
 from study.errors import UserError
-from study.models import Change, Role, Study
+from study.models import Event, Role, Study
 
 
 @study_page(change=Role.OWNER)
@@ -23,7 +23,6 @@ def members(request: Request, study: Study) -> HttpResponse:
             if name:
                 return _set_role(request, study, _colleague(name), role)
             link = address(request, reverse("console:join", args=[accounts.invite(request.user, study, role)]))
-            history.record(request.user, f"Made an invitation for a new {role.label.lower()}", study)
     context = {
         "members": study.members.select_related("user").order_by("-role", "user__username"),
         "unowned": not study.members.filter(role=Role.OWNER).exists(),
@@ -39,7 +38,7 @@ def unshare(request: Request, study: Study) -> HttpResponse:
     with attempt(request):
         if "revoke" in request.POST:
             accounts.revoke(get_object_or_404(study.invitations, pk=chosen_id(request, "revoke")))
-            done(request, "Withdrew an invitation", study)
+            done(request, "Withdrew an invitation")
         elif "member" in request.POST:
             member = get_object_or_404(study.members, pk=chosen_id(request, "member"))
             return _set_role(request, study, member.user, None)
@@ -51,17 +50,17 @@ def publish(request: Request, study: Study) -> HttpResponse:
     with attempt(request):
         if request.POST.get("to") == "publish":
             sharing.publish(study)
-            done(request, "Published the results", study)
+            done(request, "Published the results")
         elif request.POST.get("to") == "hide":
             sharing.unpublish(study)
-            done(request, "Took the public results down", study)
+            done(request, "Took the public results down")
     return go("sharing", study.slug)
 
 
 @study_page()
 def log(request: Request, study: Study) -> HttpResponse:
-    entries = Change.objects.filter(Q(study=study) | Q(pool=study.pool)).select_related("user").order_by("-id")
-    return show(request, "log", "Log", tab="sharing", page=paged(request, entries, 50))
+    entries = Event.objects.filter(Q(study=study) | Q(pool=study.pool)).select_related("user").order_by("-id")
+    return show(request, "log", "History", tab="sharing", page=paged(request, entries, 50))
 
 
 def _colleague(name: str) -> User:
@@ -73,5 +72,5 @@ def _colleague(name: str) -> User:
 
 def _set_role(request: Request, study: Study, user: User, role: Role | None) -> HttpResponse:
     sharing.share(study, user, role, by=request.user)
-    done(request, f"Shared the study with {user} as {role.label.lower()}" if role else f"Removed {user}", study)
+    done(request, f"Shared the study with {user} as {role.label.lower()}" if role else f"Removed {user}")
     return go("sharing", study.slug) if access.studies(request.user).filter(pk=study.pk).exists() else go("index")

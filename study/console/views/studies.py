@@ -12,7 +12,7 @@ from study.console import access
 from study.console.forms.studies import NewStudyForm, StudyFileForm
 from study.console.pages import Request, address, attempt, done, go, page, paged, posted, show, study_page
 from study.console.views.job_requests import unattended
-from study.models import Role, Study, Task
+from study.models import JobRequest, Role, Study
 from study.queries import readiness
 from study.rater.access import remember
 from study.server.serving import LOOPBACK
@@ -21,7 +21,9 @@ from study.server.serving import LOOPBACK
 @page
 def index(request: Request) -> HttpResponse:
     listed = access.studies(request.user).select_related("pool").order_by("-id")
-    return show(request, "index", "Studies", page=paged(request, listed, 30), tasks=unattended(request.user, None))
+    return show(
+        request, "index", "Studies", page=paged(request, listed, 30), job_requests=unattended(request.user, None)
+    )
 
 
 @page
@@ -38,7 +40,7 @@ def new(request: Request) -> HttpResponse:
         with attempt(form):
             study = studies.create_study(slug, form.cleaned_data["pool"], rules)
             sharing.take_ownership(study, request.user)
-            done(request, "Created the study", study)
+            done(request, "Created the study")
             return go("study", slug)
     return show(request, "new_study", "New study", form=form)
 
@@ -61,7 +63,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
         "todo": next((finding for finding in findings if finding.level == readiness.TODO), None),
         "link": link,
         "local": urlsplit(link).hostname in LOOPBACK,
-        "tasks": unattended(request.user, study),
+        "job_requests": unattended(request.user, study),
     }
     return show(request, "study", "Overview", tab="study", **context)
 
@@ -74,21 +76,21 @@ def change_state(request: Request, study: Study) -> HttpResponse:
     with attempt(request):
         if wanted == "pause":
             states.pause_study(study)
-            done(request, "Paused the study", study)
+            done(request, "Paused the study")
         elif wanted == "close":
             states.close_study(study)
-            done(request, "Closed the study", study)
+            done(request, "Closed the study")
     return go("study", study.slug)
 
 
 @study_page(see=Role.EDITOR)
 def preview(request: Request, study: Study) -> HttpResponse:
-    """A draft's pairs may be out of date, so a chore builds them first, and its page comes back with `built`."""
+    """A draft's pairs may be out of date, so a job builds them first, and its page comes back with `built`."""
     if request.method != "POST":
         return go("study", study.slug)
     if not study.deck_size or (study.state == Study.State.DRAFT and "built" not in request.POST):
         return redirect(job_requests.start(request.user, "preview-study", study))
-    for finished in Task.objects.filter(user=request.user, job__study=study, job__kind="preview-study"):
+    for finished in JobRequest.objects.filter(user=request.user, job__study=study, job__kind="preview-study"):
         job_requests.discard(finished)  # Or the back button would lead to its page, and so straight into a new preview.
     response = redirect(study)
     remember(request, response, raters.start_preview(study))

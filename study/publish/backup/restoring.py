@@ -4,14 +4,13 @@ import json
 from pathlib import Path
 
 from django.contrib.auth import get_user_model
-from django.core.management import call_command
 from django.core.management.color import no_style
-from django.db import DataError, IntegrityError, connection, transaction
+from django.db import DataError, IntegrityError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
-from study.common import bulk
+from study.common import bulk, database
 from study.common.parallel import finish, in_threads
 from study.common.progress import Progress, silent, tracked
 from study.errors import UserError
@@ -26,15 +25,14 @@ def restore(path: Path, progress: Progress = silent, *, overwrite: bool = False)
     """Replace the database with the backup's, and add its images to storage."""
     _require_room(overwrite)
     manifest = reading.check(path, progress)
-    # SQLite changes tables within a transaction only if foreign keys were switched off before it began.
-    with connection.constraint_checks_disabled(), transaction.atomic():
+    with database.changing_tables():
         _require_room(overwrite)
         models = _rebuild(manifest)
         try:
             _load_tables(path, manifest, models, progress)
         except (IntegrityError, DataError, ValueError, LookupError) as error:
             raise reading.damaged(path, f"its tables do not fit together: {str(error).splitlines()[0]}") from None
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        database.migrate()
         stored = in_threads(lambda file: storage.write(*file), reading.files(path), batch=4)
         finish(tracked(stored, "Restoring images", manifest.files, progress))
     return manifest

@@ -15,15 +15,16 @@ from django.utils import timezone
 from study.common import database
 from study.common.parallel import in_threads
 from study.common.progress import Progress, chunks, silent, tracked
-from study.media import originals, renditions, storage
+from study.media import originals, storage
 from study.models import Image, Study
 from study.publish.backup.manifest import FORMAT, NAME, Manifest, Table, table_member
 from study.publish.exports.destination import new_file
+from study.queries.availability import rendition_paths
 
 ROWS_PER_LINE = 2000
 
-# Sessions let people in, throttles derive from network addresses, and workers and uploads under way do not move.
-_PASSING = {"sessions.Session", "study.Task", "study.Throttle", "study.Worker"}
+# Sessions let people in, throttles derive from network addresses, and the rest is of no use elsewhere.
+_PASSING = {"sessions.Session", "study.JobRequest", "study.CachedResults", "study.Throttle", "study.Worker"}
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,12 @@ def save(out: Path, progress: Progress = silent) -> Saved:
         new_file(out, mode=0o600) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        with database.snapshot():
+        with database.consistent_read():
             created_at = timezone.now()
             migrations = sorted(MigrationRecorder(connection).applied_migrations())
             tables = _write_tables(archive, progress)
             names = _file_names()
-        # Files are complete before a row names them, so they can be read after the snapshot.
+        # Files are complete before a row names them, so they can be read afterwards.
         absent = _write_files(archive, names, progress)
         manifest = Manifest(
             format=FORMAT,
@@ -85,7 +86,7 @@ def _write_tables(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Tab
 def _file_names() -> list[str]:
     names = [originals.path(*row) for row in Image.objects.values_list("sha256", "extension").iterator()]
     for study in Study.objects.all():
-        names += (renditions.path(renditions.name(study, image)) for image in study.paired_images())
+        names += rendition_paths(study)
     return sorted(names)
 
 

@@ -44,4 +44,8 @@ def export(study: "Study", format: str, out: Path, progress: Progress = silent) 
     """Write the study as it stands at one instant. `progress` is never called inside a transaction."""
     if format not in FORMATS:
         raise UserError(f"There is no format “{format}”. The formats are {', '.join(FORMATS)}.")
-    return resolve_name(f"{__name__}.{FORMATS[format].writer}")(study, out, progress)
+    from study.actions import history  # `diptych --help` reads FORMATS before Django is set up.
+
+    exported = resolve_name(f"{__name__}.{FORMATS[format].writer}")(study, out, progress)
+    history.record_export(study, format, exported.count)
+    return exported

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import polars as pl
-
 from analysis.exhibits import tables
 from analysis.exhibits.markup import escape_markdown, to_markdown
 from analysis.summary import Summary
-from analysis.wording import counted, decimal
+from analysis.wording import counted
 from study.config.rules import Rules
 from study.models import Method
-from study.publish.exports.contents import Contents, public, shareable_outputs
+from study.publish.exports.contents import Contents
 from study.publish.exports.schema import TABLES
-from study.queries import availability, results
-from study.queries.caveats import caveats
+from study.publish.privacy import public
+from study.publish.protocol import Protocol, protocol_of
+from study.queries.shareable import shareable_outputs
 
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
 
@@ -27,9 +26,7 @@ class Facts:
     """`methods` pairs each method's name with its provenance. `days` are those of the first and the last vote."""
 
     contents: Contents
-    summary: Summary
-    missing: dict[str, dict[str, int]]
-    caveats: list[str]
+    protocol: Protocol
     methods: list[tuple[str, dict[str, Any]]]
     days: tuple[str, str]
 
@@ -38,44 +35,42 @@ class Facts:
         votes = self.contents.votes
         who = "simulated rater" if self.contents.study.rules.simulated else "rater"
         return (
-            f"{counted(votes.height, 'blind side-by-side vote')} by {counted(votes['rater'].n_unique(), who)} on "
+            f"{counted(votes.height, 'side-by-side vote')} by {counted(votes['rater'].n_unique(), who)} on "
             f"{counted(len(self.methods), 'text-to-image method')} and {counted(votes['prompt'].n_unique(), 'prompt')}."
         )
 
 
 def facts_of(contents: Contents) -> Facts:
-    """Call this within the snapshot that `contents` came from."""
+    """Call this within the consistent read that `contents` came from."""
     times = contents.votes["answered_at"]
     first, last = (f"{datetime.fromtimestamp(times[at] / 1000, UTC):%Y-%m-%d}" for at in (0, -1))
     methods = [(method.name, _provenance(method)) for method in contents.study.methods.all()]
-    summary = results.summary(contents.study, contents.votes)
-    return Facts(
-        contents, summary, availability.missing(contents.study), caveats(contents.study), methods, (first, last)
-    )
+    return Facts(contents, protocol_of(contents.study, contents.votes), methods, (first, last))
 
 
 def _provenance(method: Method) -> dict[str, Any]:
     about = {"kind": method.kind} | method.settings | ({"revision": method.revision} if method.revision else {})
     outputs = shareable_outputs(method.study).filter(method=method).order_by("prompt__position")
-    if first := outputs.select_related("candidate").first():
+    first = outputs.select_related("candidate").first()
+    if first:
         about |= {"versions": first.candidate.provenance.get("versions")}
         about |= {"scorer": first.selection["scorer"]} if first.selection else {}
     return public({key: value for key, value in about.items() if value not in (None, "")})
 
 
 def card(facts: Facts) -> str:
-    rules = facts.contents.study.rules
+    rules, results = facts.contents.study.rules, facts.protocol.results
     blocks = [
         _front_matter(facts),
         f"# {escape_markdown(rules.title)}",
         f"{facts.headline} Collected with Diptych from {facts.days[0]} to {facts.days[1]}.",
-        *(f"**{caveat}**" for caveat in facts.caveats),
+        *(f"**{caveat}**" for caveat in results.caveats),
         "## Results",
-        *_results(facts.summary),
+        *_results(results.summary),
         "## Protocol",
         *_protocol(rules, facts),
         "## Methods",
-        *(block for name, about in facts.methods for block in _method(name, about, facts.missing[name])),
+        *(block for name, about in facts.methods for block in _method(name, about, results.missing[name])),
         "## Sources and licences",
         *_sources(facts.contents),
         "## Tables",
@@ -99,7 +94,8 @@ def _front_matter(facts: Facts) -> str:
     ]
     for table in TABLES:
         lines += [f"- config_name: {table}", "  data_files:", "  - split: train", f"    path: {table}/train-*"]
-        lines += ["  default: true"] * (table == "votes")
+        if table == "votes":
+            lines.append("  default: true")
     return "\n".join(["---", *lines, "---"])
 
 
@@ -113,27 +109,10 @@ def _results(summary: Summary) -> list[str]:
 
 
 def _protocol(rules: Rules, facts: Facts) -> list[str]:
-    options = (
-        ["left", "right"] + ["equally good"] * rules.voting.allow_ties + ["both bad"] * rules.voting.allow_both_bad
-    )
-    excluded, checks = facts.contents.votes.filter("excluded"), rules.checks
-    median = facts.contents.votes.select(pl.col("response_ms").filter(~pl.col("excluded")).median() / 1000).item()
-    rows = {
-        "Question": escape_markdown(rules.question),
-        "Options": ", ".join(options),
-        "Instructions": escape_markdown(rules.instructions),
-        "Consent text": escape_markdown(rules.consent),
-        "Recruitment and pay": escape_markdown(rules.recruitment) or "Not stated",
-        "Pairs per rater": f"At most {rules.quota:,}",
-        "Median time per vote": "Not recorded" if median is None else f"{decimal(median, 1)} s",
-        "Attention checks": f"{checks.count} per rater; missing {checks.exclude_after} excludes" if checks else "None",
-        "Excluded": f"{counted(excluded['rater'].n_unique(), 'rater')} with {counted(excluded.height, 'vote')}",
-        "State at export": facts.contents.study.state.capitalize(),
-    }
+    rows = {"Instructions": escape_markdown(rules.instructions), "Consent text": escape_markdown(rules.consent)}
     return [
-        "Raters saw a prompt and two images of the same size and format, with nothing to tell the methods apart. "
-        "Sides were drawn afresh for each trial, and nobody saw a pair twice.",
-        _table(["Item", "Value"], rows.items()),
+        escape_markdown(facts.protocol.account()),
+        _table(["Shown to raters", "Text"], rows.items()),
         "Excluded votes are kept and marked. Attention checks, previews and withdrawn votes are not here.",
     ]
 

@@ -2,29 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
-from typing import Any
 
 import polars as pl
-from django.db.models import Q, QuerySet
 
 from analysis.wording import counted
 from study.common import database
+from study.common.frames import frame
 from study.common.progress import Progress
-from study.models import Image, Output, Report, Study
+from study.models import Image, Output, Study
 from study.queries import results
-from study.queries.availability import usable_outputs
+from study.queries.shareable import shareable_outputs
+from study.queries.votes import votes_frame
 
 SLICE = 10_000
 
 _IMAGES = {"id": pl.Int64, "sha256": pl.String, "extension": pl.String, "width": pl.Int32, "height": pl.Int32}
 _PROMPTS = {"id": pl.Int64, "key": pl.String, "text": pl.String}
-_FREE_TEXT = {"text", "negative_prompt", "description", "parts", "phrases", "tokens"}
 
 
 @dataclass(frozen=True)
 class Contents:
-    """A study at one instant. `votes` is `results.votes_frame`; `images` holds only those that may go out."""
+    """A study at one instant. `votes` is `votes_frame`; `images` holds only those that may go out."""
 
     study: Study
     votes: pl.DataFrame
@@ -77,14 +75,14 @@ def _looked_up(ids: pl.Series, table: pl.DataFrame, field: str) -> pl.Expr:
 
 
 def gather(study: Study) -> Contents:
-    with database.snapshot():
+    with database.consistent_read():
         study = Study.objects.select_related("pool").get(pk=study.pk)
         design = results.design(study)
         images, held_back = shareable_images(study)
         return Contents(
             study=study,
-            votes=results.votes_frame(study),
-            prompts=results.frame(study.pool.prompts.order_by("id"), _PROMPTS),
+            votes=votes_frame(study),
+            prompts=frame(study.pool.prompts.order_by("id"), _PROMPTS),
             images=images,
             held_back=held_back,
             comparisons=design["comparisons"],
@@ -92,17 +90,10 @@ def gather(study: Study) -> Contents:
         )
 
 
-def shareable_outputs(study: Study) -> QuerySet[Output]:
-    """Stricter than what raters see: a flagged or reported image is held back until a researcher has kept it."""
-    reported = Report.objects.filter(rater__study=study).values("image")
-    objected = (Q(image__unsafe=True) | Q(image__in=reported)) & ~Q(image__in=study.reviews.values("image"))
-    return usable_outputs(study).exclude(objected)
-
-
 def shareable_images(study: Study) -> tuple[pl.DataFrame, int]:
     """The images that may go out, and how many may not."""
     images = Image.objects.filter(id__in=shareable_outputs(study).values("image"))
-    table = results.frame(images.order_by("id"), _IMAGES)
+    table = frame(images.order_by("id"), _IMAGES)
     return table, Output.objects.filter(method__study=study).values("image").distinct().count() - table.height
 
 
@@ -112,14 +103,3 @@ def left_out(number: int, noun: str, which: str) -> list[str]:
 
 def held_back_note(number: int) -> list[str]:
     return left_out(number, "image", "(blank, withdrawn, or flagged or reported and not yet reviewed)")
-
-
-def public(value: Any, key: str = "") -> Any:
-    """Settings or provenance without the paths of the researcher's machine, and with keys in a fixed order."""
-    if isinstance(value, dict):
-        return {name: public(value[name], name) for name in sorted(value) if name not in ("folder", "endpoint")}
-    if isinstance(value, list):
-        return [public(item, key) for item in value]
-    if isinstance(value, str) and key not in _FREE_TEXT and (value.startswith("/") or value[1:3] in (":\\", ":/")):
-        return PureWindowsPath(value).name
-    return value

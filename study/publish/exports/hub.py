@@ -16,19 +16,21 @@ from study.inputs.pixels import extension
 from study.models import Study
 from study.publish.exports import Exported
 from study.publish.exports.card import Facts, card, facts_of
-from study.publish.exports.contents import Contents, gather, public, shareable_outputs
+from study.publish.exports.contents import Contents, gather
 from study.publish.exports.croissant import croissant
 from study.publish.exports.destination import new_folder
 from study.publish.exports.pictures import as_shown, batches
 from study.publish.exports.schema import arrow_schema
 from study.publish.exports.shards import write_shards
+from study.publish.privacy import public
+from study.queries.shareable import shareable_outputs
 
 GROUP_ROWS = 2000
 
 
 def write(study: Study, out: Path, progress: Progress) -> Exported:
     with new_folder(out) as folder:
-        with database.snapshot():
+        with database.consistent_read():
             contents = gather(study)
             if contents.votes.is_empty() or contents.images.is_empty():
                 raise UserError(f"The study “{study}” needs votes and images before it can be a dataset.")

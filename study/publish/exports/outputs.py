@@ -8,16 +8,17 @@ import polars as pl
 
 from analysis.tables import neutralise
 from study.common import database
+from study.common.frames import frame
 from study.common.parallel import finish, in_threads
 from study.common.progress import Progress, tracked
 from study.errors import UserError
 from study.inputs.names import file_stem
 from study.models import Study
 from study.publish.exports import Exported
-from study.publish.exports.contents import held_back_note, shareable_images, shareable_outputs
+from study.publish.exports.contents import held_back_note, shareable_images
 from study.publish.exports.destination import new_folder
 from study.publish.exports.pictures import original
-from study.queries import results
+from study.queries.shareable import shareable_outputs
 
 _FIELDS = {
     "method__name": "method",
@@ -30,9 +31,9 @@ _FIELDS = {
 
 def write(study: Study, out: Path, progress: Progress) -> Exported:
     with new_folder(out) as folder:
-        with database.snapshot():
+        with database.consistent_read():
             listed = shareable_outputs(study).order_by("method__position", "prompt__position")
-            outputs = results.frame(listed, dict.fromkeys(_FIELDS, pl.String)).rename(_FIELDS)
+            outputs = frame(listed, dict.fromkeys(_FIELDS, pl.String)).rename(_FIELDS)
             notes = held_back_note(shareable_images(study)[1])
         if outputs.is_empty():
             raise UserError(" ".join([f"The study “{study}” has no images to export.", *notes]))

@@ -10,6 +10,7 @@ import polars as pl
 
 from analysis.errors import InputError
 from analysis.tables import ROW, neutralise
+from study.actions import history
 from study.common.progress import chunks
 from study.inputs import limits
 from study.inputs.layouts import prompt_table
@@ -22,6 +23,11 @@ COLUMNS = ("id", "text", "category", "questions", "overrides")
 Records = Iterable[dict[str, Any]]
 
 
+def export_pool(pool: Pool, path: Path) -> None:
+    write_prompts(records_of(pool), path)
+    history.record_export(pool, path.suffix[1:].lower(), pool.prompts.count())
+
+
 def records_of(pool: Pool) -> Records:
     return (dict(zip(COLUMNS, row, strict=True)) for row in pool.prompts.values_list("key", *COLUMNS[1:]).iterator())
 
@@ -29,7 +35,8 @@ def records_of(pool: Pool) -> Records:
 def write_prompts(records: Records, path: Path) -> None:
     """Write prompts as .csv, .json, .jsonl or .txt. A .txt file holds only the texts; none holds the photos."""
     writers = {"csv": _as_csv, "json": _as_json, "jsonl": _as_json_lines, "txt": _as_lines}
-    if (kind := path.suffix[1:].lower()) not in limits.FILE_TYPES:
+    kind = path.suffix[1:].lower()
+    if kind not in limits.FILE_TYPES:
         raise InputError(f"{path.name} must end in one of .{', .'.join(limits.FILE_TYPES)}.")
     with new_file(path) as file:
         file.writelines(text.encode() for text in writers[kind](records))
@@ -49,7 +56,7 @@ def _as_csv(records: Records) -> Iterator[str]:
 
 def _as_json(records: Records) -> Iterator[str]:
     yield "["
-    yield from (f"{',' * bool(at)}\n {_json(record)}" for at, record in enumerate(records))
+    yield from (f"{',' if at else ''}\n {_json(record)}" for at, record in enumerate(records))
     yield "\n]\n"
 
 

@@ -14,10 +14,10 @@ from analysis.exhibits.markup import Column, Table, count, escape_latex, text
 from analysis.findings import Findings, examine
 from analysis.wording import decimal
 from generation.scorers.catalog import LOWER_IS_BETTER
+from study.actions import history
 from study.models import Study
-from study.publish import protocol
 from study.publish.report.records import Records, gather
-from study.queries.caveats import caveats, stamps
+from study.queries.caveats import stamps
 
 # Each section's figures, then its tables. A long table is folded away.
 SECTIONS = {
@@ -31,18 +31,19 @@ SECTIONS = {
 FOLD_AFTER_ROWS = 16
 
 
-def write(study: Study, out: Path) -> Path:
+def write_report(study: Study, out: Path) -> Path:
+    """Write report.html, methods.{txt,tex}, figures/ and tables/ into `out`. Returns the page."""
     records = gather(study)
     findings = _findings(study, records)
     more = [_missing(records), _metrics(records)]
     exhibits = write_exhibits(findings, out, examples=records.examples, more=more, stamp=" ".join(stamps(study)))
-    paragraph = protocol.paragraph(study, records, findings)
+    paragraph = records.protocol.paragraph()
     summary = findings.summary
     context = {
         "study": study,
         "summary": summary,
         "agreement": decimal(findings.agreement.alpha),
-        "caveats": caveats(study),
+        "caveats": records.protocol.results.caveats,
         "notes": [f"{each.a} vs {each.b}: {each.note}" for each in summary.comparisons if each.note] + summary.notes,
         "sections": _sections(exhibits, out),
         "paragraph": paragraph,
@@ -55,6 +56,7 @@ def write(study: Study, out: Path) -> Path:
     }
     for name, content in files.items():
         (out / name).write_text(f"{content}\n", encoding="utf-8")
+    history.record_export(study, "report", summary.votes)
     return out / "report.html"
 
 
@@ -73,7 +75,8 @@ def _findings(study: Study, records: Records) -> Findings:
 
 
 def _missing(records: Records) -> Table:
-    rows = [(method, *reason) for method, reasons in records.missing.items() for reason in reasons.items()]
+    missing = records.protocol.results.missing
+    rows = [(method, *reason) for method, reasons in missing.items() for reason in reasons.items()]
     data = pl.DataFrame(rows, schema=["method", "reason", "prompts"], orient="row")
     caption = f"Prompts, of {records.prompts:,}, for which a method has no image to show. Their pairs are left out."
     return Table(

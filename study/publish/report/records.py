@@ -8,12 +8,16 @@ import polars as pl
 from PIL import ImageOps
 
 from analysis.exhibits.figures import Example
-from study.actions.queueing import candidates_from
 from study.common import database
+from study.common.frames import frame
 from study.config import recipes
 from study.media import originals
-from study.models import Draw, Image, Method, Metric, Rater, Score, Study
+from study.models import Draw, Image, Method, Metric, Score, Study
+from study.publish.protocol import Protocol, protocol_of
 from study.queries import availability, results, screening
+from study.queries.missing_work import candidates_from
+from study.queries.shareable import shareable_outputs
+from study.queries.votes import votes_frame
 
 EXAMPLES = 4
 EXAMPLE_PIXELS = 480  # Half a column at 300 dpi.
@@ -27,14 +31,12 @@ class Records:
     design: dict[str, Any]
     methods: list[Method]
     prompts: int
-    missing: dict[str, dict[str, int]]
+    protocol: Protocol
     checks: pl.DataFrame
     scores: pl.DataFrame
     candidates: pl.DataFrame
     metrics: pl.DataFrame
     examples: list[Example]
-    withdrawn: int
-    dismissed: list[int]  # The raters whom a researcher excluded, whatever the rule said.
 
     @property
     def selectors(self) -> dict[str, str]:
@@ -42,10 +44,11 @@ class Records:
 
 
 def gather(study: Study) -> Records:
-    with database.snapshot():
-        votes, design, methods = results.votes_frame(study), results.design(study), list(study.methods.all())
+    with database.consistent_read():
+        votes, design, methods = votes_frame(study), results.design(study), list(study.methods.all())
         stored = _stored_scores(study)
-        usable = results.frame(availability.usable_outputs(study), _IMAGE).rename({"method__name": "method"})
+        usable = frame(availability.usable_outputs(study), _IMAGE).rename({"method__name": "method"})
+        shareable = frame(shareable_outputs(study), {"image_id": pl.Int64})
         metrics = Metric.objects.filter(method__study=study).order_by("name", "method__position")
         metric_types = {"name": pl.String, "method__name": pl.String, "value": pl.Float64}
         return Records(
@@ -53,14 +56,12 @@ def gather(study: Study) -> Records:
             design=design,
             methods=methods,
             prompts=study.pool.prompts.count(),
-            missing=availability.missing(study),
+            protocol=protocol_of(study, votes),
             checks=_checks(study),
             scores=usable.join(stored, on=["prompt_id", "image_id"]),
             candidates=_candidates(study, methods).join(stored, on=["prompt_id", "image_id"]),
-            metrics=results.frame(metrics, metric_types).rename({"name": "metric", "method__name": "method"}),
-            examples=_examples(study, votes, design["comparisons"], usable["image_id"]),
-            withdrawn=study.raters.filter(preview=False, withdrawn_at__isnull=False).count(),
-            dismissed=list(study.raters.filter(verdict=Rater.Verdict.EXCLUDED).values_list("id", flat=True)),
+            metrics=frame(metrics, metric_types).rename({"name": "metric", "method__name": "method"}),
+            examples=_examples(study, votes, design["comparisons"], shareable["image_id"]),
         )
 
 
@@ -77,7 +78,7 @@ def _stored_scores(study: Study) -> pl.DataFrame:
     types = {"prompt_id": pl.Int64, "image_id": pl.Int64, "scorer": pl.String, "value": pl.Float64}
     types |= {"prompt__key": pl.String, "prompt__category": pl.String}
     names = {"prompt__key": "prompt", "prompt__category": "category", "value": "score"}
-    table = results.frame(scores, types).rename(names)
+    table = frame(scores, types).rename(names)
     return table.with_columns(pl.col("category").replace("", None))
 
 
@@ -90,17 +91,18 @@ def _candidates(study: Study, methods: list[Method]) -> pl.DataFrame:
     for selector in methods:
         for source in (by_name[name] for name in selector.sources):
             draws = usable.filter(method=source)
-            if wanted := candidates_from(selector, source):
+            wanted = candidates_from(selector, source)
+            if wanted:
                 draws = draws.filter(index__lt=wanted)
-            parts.append(results.frame(draws, fields).with_columns(method=pl.lit(selector.name)))
+            parts.append(frame(draws, fields).with_columns(method=pl.lit(selector.name)))
     return pl.concat(parts).rename({"id": "candidate", "candidate__image_id": "image_id"})
 
 
 def _examples(
-    study: Study, votes: pl.DataFrame, comparisons: list[tuple[str, str]], usable: pl.Series
+    study: Study, votes: pl.DataFrame, comparisons: list[tuple[str, str]], shareable: pl.Series
 ) -> list[Example]:
     """A few voted pairs, taking the comparisons in turn. The draw is seeded and blind to the votes' outcomes."""
-    fit = pl.all_horizontal(~pl.col("excluded"), pl.col("left_image", "right_image").is_in(usable.implode()))
+    fit = pl.all_horizontal(~pl.col("excluded"), pl.col("left_image", "right_image").is_in(shareable.implode()))
     shown = (
         votes.select("prompt_id", "left", "right", "left_image", "right_image", "choice")
         .filter(votes.select(fit).to_series())
@@ -110,7 +112,8 @@ def _examples(
     examples: list[Example] = []
     for a, b in comparisons * EXAMPLES:
         own = shown.filter(pl.col("left").is_in([a, b]), pl.col("right").is_in([a, b]))
-        if len(prompts := own.select("prompt_id").collect().to_series().unique().sort()):
+        prompts = own.select("prompt_id").collect().to_series().unique().sort()
+        if len(prompts):
             prompt = int(rng.choice(prompts))
             examples.append(_example(study, own.filter(prompt_id=prompt).collect(), (a, b)))
             shown = shown.remove(pl.col("prompt_id") == prompt)

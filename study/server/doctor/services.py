@@ -22,7 +22,7 @@ from study.server import serving
 from study.server.doctor import Finding, first_line
 
 LOW_SPACE_BYTES = 10**9
-SPARE_CONNECTIONS = 15  # For upkeep, a few workers and commands.
+SPARE_CONNECTIONS = 15  # For the background process, a few workers and commands.
 NETWORK_DISKS = ("nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "fuse.sshfs")
 
 
@@ -56,8 +56,9 @@ def database() -> Iterator[Finding]:
 
 def _sqlite() -> Iterator[Finding]:
     path = Path(connection.settings_dict["NAME"]).resolve()
-    if (verdict := sql.run("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-        raise DatabaseError(verdict.splitlines()[-1])
+    health = sql.run("PRAGMA quick_check(1)").fetchone()[0]
+    if health != "ok":
+        raise DatabaseError(health.splitlines()[-1])
     if not os.access(path, os.W_OK):
         raise DatabaseError("it is read-only")
     yield Finding("ok", f"SQLite, in {path}.")

@@ -30,8 +30,8 @@ def workers() -> Iterator[Finding]:
     if not has_tables():
         yield Finding("warning" if settings.BROKER_URL else "ok", "None is on record.", _how_to_start())
         return
-    alive = list(Worker.objects.alive().filter(chores=False))
-    jobs = Job.objects.filter(state__in=Job.UNFINISHED, chore=False)
+    alive = list(Worker.objects.alive().filter(light=False))
+    jobs = Job.objects.filter(state__in=Job.UNFINISHED, light=False)
     if alive:
         yield Finding("ok", f"Running: {', '.join(f'{worker.name} ({worker.device})' for worker in alive)}.")
     elif waiting := jobs.count():
@@ -49,7 +49,7 @@ def _how_to_start() -> str:
 
 
 def this_worker() -> Iterator[Finding]:
-    if Worker.objects.alive().filter(chores=False, name__startswith=f"{socket.gethostname()[:80]}:").exists():
+    if Worker.objects.alive().filter(light=False, name__startswith=f"{socket.gethostname()[:80]}:").exists():
         yield Finding("ok", "A worker on this machine is reporting to the database.")
     else:
         yield Finding("failure", "No worker on this machine is reporting to the database.", "Run `diptych worker`.")

@@ -1,1 +1,1 @@
-"""The jobs behind the console's buttons. Their results are what console.views.tasks shows or follows."""
+"""The jobs behind the console's buttons. console.views.job_requests shows or follows their results."""

@@ -5,32 +5,35 @@ from pathlib import Path
 
 from django.utils.text import slugify
 
-from study.actions import cached_results
-from study.publish import exports, report
-from study.publish.exports.prompts import records_of, write_prompts
-from study.queries import raters
-from study.workers.console_jobs.running import Errand, Result, errand
+from study.publish import exports
+from study.publish.exports.payments import export_payments
+from study.publish.exports.prompts import export_pool
+from study.queries import freshness
+from study.workers.console_jobs.running import Result, RunningRequest, handles_request
 
 
-@errand
-def of_study(job: Errand) -> Result:
+@handles_request
+def of_study(run: RunningRequest) -> Result:
     """`what` is "report", "payments" or an export format."""
-    study, what, notes = job.study, job.arguments["what"], []
-    basis, stem = cached_results.basis(study), job.scratch / f"{study}-{what}"
+    study, what, notes = run.study, run.arguments["what"], []
+    made_from, stem = freshness.download_hash(study), run.scratch / f"{study}-{what}"
     if what == "report":
-        report.write_report(study, stem)
-        path = Path(shutil.make_archive(str(stem), "zip", job.scratch, stem.name))
+        from study.publish.report.page import write_report  # Matplotlib takes half a second and 40 MB.
+
+        write_report(study, stem)
+        path = Path(shutil.make_archive(str(stem), "zip", run.scratch, stem.name))
     elif what == "payments":
-        (path := stem.with_suffix(".csv")).write_text(raters.payments_csv(study), "utf-8")
+        path = stem.with_suffix(".csv")
+        path.write_text(export_payments(study), "utf-8")
     else:
         path = stem.with_suffix(exports.FORMATS[what].suffix)
-        notes = exports.export(study, what, path, job.progress).notes
-    return job.offer(path) | {"notes": notes, "basis": basis}
+        notes = exports.export(study, what, path, run.progress).notes
+    return run.offer(path) | {"notes": notes, "download_hash": made_from}
 
 
-@errand
-def of_pool(job: Errand) -> Result:
-    (pool,) = job.pools
-    path = job.scratch / f"{slugify(pool.name) or 'prompts'}.{job.arguments['what']}"
-    write_prompts(records_of(pool), path)
-    return job.offer(path)
+@handles_request
+def of_pool(run: RunningRequest) -> Result:
+    (pool,) = run.pools
+    path = run.scratch / f"{slugify(pool.name) or 'prompts'}.{run.arguments['what']}"
+    export_pool(pool, path)
+    return run.offer(path)

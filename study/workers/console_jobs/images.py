@@ -9,38 +9,38 @@ from django.db import transaction
 
 from analysis.errors import InputError
 from analysis.wording import counted
-from study.actions import candidates, deck, methods
+from study.actions import candidates, methods
 from study.errors import UserError
 from study.inputs.images import Matching, match_images
 from study.media import thumbnails
 from study.models import Method, Study
-from study.workers.console_jobs.running import Errand, Result, errand
+from study.workers.console_jobs.running import Result, RunningRequest, handles_request
 
 LISTED, PICTURED = 200, 5
 
 
-@errand
-def match(job: Errand) -> Result:
+@handles_request
+def match(run: RunningRequest) -> Result:
     """What each zip would give. A fault in one does not cost the upload of the others."""
-    texts = dict(job.study.pool.prompts.values_list("key", "text"))
+    texts = dict(run.study.pool.prompts.values_list("key", "text"))
     zips = []
-    for role in sorted(job.arguments["uploads"], key=int):
-        found: dict[str, Any] = {"role": role, "name": Path(job.arguments["uploads"][role]).name}
+    for role in sorted(run.arguments["uploads"], key=int):
+        found: dict[str, Any] = {"role": role, "name": Path(run.arguments["uploads"][role]).name}
         try:
-            zips.append(found | _describe(match_images(job.upload(role), texts), texts))
+            zips.append(found | _describe(match_images(run.upload(role), texts), texts))
         except InputError as error:
             zips.append(found | {"error": str(error)})
     return {"zips": zips, "prompts": len(texts)}
 
 
-@errand
-def store(job: Errand) -> Result:
+@handles_request
+def store(run: RunningRequest) -> Result:
     """`names` pairs each upload with its method. All of them are imported, or none."""
-    study = job.study
+    study = run.study
     texts = dict(study.pool.prompts.values_list("key", "text"))
     stored = {
-        name: candidates.store_files(match_images(job.upload(role), texts).matched, name, job.progress)
-        for role, name in job.arguments["names"]
+        name: candidates.store_files(match_images(run.upload(role), texts).matched, name, run.progress)
+        for role, name in run.arguments["names"]
     }
     with transaction.atomic():
         if texts != dict(study.pool.prompts.values_list("key", "text")):
@@ -48,9 +48,7 @@ def store(job: Errand) -> Result:
         for name, files in stored.items():
             candidates.import_images(_receiver(study, name), files)
         counts = (f"{counted(sum(map(len, files.values())), 'image')} as “{name}”" for name, files in stored.items())
-        result = job.changed(f"Imported {' and '.join(counts)}", study)
-    deck.refresh(study, job.progress)
-    return result
+        return run.done(f"Imported {' and '.join(counts)}", study)
 
 
 def _receiver(study: Study, name: str) -> Method:

@@ -1,4 +1,4 @@
-"""What a task's job has to work with."""
+"""What the job of a request from the console has to work with."""
 
 import shutil
 import tempfile
@@ -15,20 +15,22 @@ from django.core.files.storage import default_storage
 from django.db import connection
 
 from generation.contract import Cancelled
-from study.actions import history, job_requests
+from study.actions import job_requests
+from study.common.actor import Actor, Via, acting
 from study.errors import UserError
-from study.models import Job, Pool, Study, Task
-from study.workers.state import Bench
+from study.models import Job, JobRequest, Pool, Study
+from study.workers.state import WorkerState
 
 REPORT_S = 0.5
 
 Result = dict[str, Any]
 
 
-class Errand:
-    def __init__(self, job: Job, task: Task, bench: Bench, scratch: Path) -> None:
-        self.job, self.task, self.user, self.arguments, self.scratch = job, task, task.user, job.arguments, scratch
-        self._bench, self._reported_at = bench, time.monotonic()
+class RunningRequest:
+    def __init__(self, job: Job, job_request: JobRequest, state: WorkerState, scratch: Path) -> None:
+        self.job, self.job_request, self.scratch = job, job_request, scratch
+        self.user, self.arguments = job_request.user, job.arguments
+        self._state, self._reported_at = state, time.monotonic()
 
     @property
     def study(self) -> Study:
@@ -47,7 +49,8 @@ class Errand:
         name = self.arguments["uploads"][role]
         with suppress(NotImplementedError):
             return Path(default_storage.path(name))
-        (path := self.scratch / role / Path(name).name).parent.mkdir(exist_ok=True)
+        path = self.scratch / role / Path(name).name
+        path.parent.mkdir(exist_ok=True)
         with default_storage.open(name) as remote, path.open("wb") as local:
             shutil.copyfileobj(remote, local)
         return path
@@ -56,37 +59,39 @@ class Errand:
         """Keep a finished file for the researcher to download."""
         with path.open("rb") as file:
             return {
-                "file": job_requests.keep(self.task, "out", File(file)),
+                "file": job_requests.keep(self.job_request, "out", File(file)),
                 "name": path.name,
                 "size": path.stat().st_size,
             }
 
-    def changed(self, text: str, subject: Study | Pool) -> Result:
-        """Log what was done, and send the researcher on to it. If they have cancelled, undo the open transaction."""
-        if connection.in_atomic_block and not Task.objects.filter(job=self.job).exists():
+    def done(self, text: str, subject: Study | Pool) -> Result:
+        """Say what was done, and send the researcher on to it. If they have cancelled, undo the open transaction."""
+        if connection.in_atomic_block and not JobRequest.objects.filter(job=self.job).exists():
             raise Cancelled
-        history.record(self.user, text, subject)
         return {
             "message": f"{text}.",
             **({"study": subject.slug} if isinstance(subject, Study) else {"pool": subject.pk}),
         }
 
     def progress(self, doing: str, done: int, total: int) -> None:
-        self._bench.check_stop()
+        self._state.check_stop()
         if time.monotonic() - self._reported_at > REPORT_S:
             self._reported_at = time.monotonic()
-            job_requests.report(self.task, doing, done / max(total, 1))
+            job_requests.show_progress(self.job_request, doing, done / max(total, 1))
 
 
-def errand(work: Callable[[Errand], Result]) -> Callable[[list[Job], Bench], None]:
-    """Make a job handler of a function that sees to one task."""
+def handles_request(work: Callable[[RunningRequest], Result]) -> Callable[[list[Job], WorkerState], None]:
+    """Make a job handler of a function that sees to one request."""
 
     @wraps(work)
-    def handler(jobs: list[Job], bench: Bench) -> None:
+    def handler(jobs: list[Job], state: WorkerState) -> None:
         for job in jobs:
-            if (task := Task.objects.filter(job=job).first()) is None:
+            job_request = JobRequest.objects.filter(job=job).first()
+            if job_request is None:
                 raise Cancelled
             with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
-                job.result = work(Errand(job, task, bench, Path(scratch)))
+                run = RunningRequest(job, job_request, state, Path(scratch))
+                with acting(Actor(Via.CONSOLE, job_request.user_id, run.progress)):
+                    job.result = work(run)
 
     return handler

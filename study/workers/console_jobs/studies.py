@@ -6,95 +6,94 @@ from analysis.wording import counted
 from study.actions import applying, curating, deck, methods, queueing, sharing, states, studies
 from study.config import studyfile
 from study.errors import UserError
-from study.models import Method, Study
-from study.workers.console_jobs.running import Errand, Result, errand
+from study.models import Job, Method, Study
+from study.workers.console_jobs.running import Result, RunningRequest, handles_request
+from study.workers.state import WorkerState
 
 
-@errand
-def open_(job: Errand) -> Result:
-    states.open_study(job.study, job.progress)
-    return job.changed("Opened the study", job.study)
+@handles_request
+def open_(run: RunningRequest) -> Result:
+    states.open_study(run.study, run.progress)
+    return run.done("Opened the study", run.study)
 
 
-@errand
-def preview(job: Errand) -> Result:
-    deck.build(job.study, job.progress)
-    if problems := states.obstacles(job.study):
-        raise UserError(" ".join(problems))
+@handles_request
+def preview(run: RunningRequest) -> Result:
+    states.prepare_preview(run.study, run.progress)
     return {}
 
 
-@errand
-def refresh(job: Errand) -> Result:
-    deck.refresh(job.study, job.progress)
-    return {"study": job.study.slug}
+def refresh(jobs: list[Job], state: WorkerState) -> None:
+    """Actions queue this themselves, so it has no request."""
+    for job in jobs:
+        assert job.study
+        deck.refresh_and_dequeue(job.study, lambda *_: state.check_stop())
 
 
-@errand
-def plan(job: Errand) -> Result:
+@handles_request
+def plan(run: RunningRequest) -> Result:
     """Queue the jobs for a scorer or, without one, for the missing images."""
-    if scorer := job.arguments.get("scorer"):
-        queueing.queue_scoring(job.study, scorer)
-        return job.changed(f"Started scoring with {scorer}", job.study)
-    if queued := queueing.queue_generation(job.study):
-        return job.changed(f"Started generating ({counted(queued, 'job')})", job.study)
-    return {"message": "The study has all the images that its methods can make.", "study": job.study.slug}
+    scorer = run.arguments.get("scorer")
+    if scorer:
+        queueing.queue_scoring(run.study, scorer)
+        return run.done(f"Started scoring with {scorer}", run.study)
+    queued = queueing.queue_generation(run.study)
+    if queued:
+        return run.done(f"Started generating ({counted(queued, 'job')})", run.study)
+    return {"message": "The study has all the images that its methods can make.", "study": run.study.slug}
 
 
-@errand
-def define(job: Errand) -> Result:
-    """Apply an uploaded study file, which the form has checked, to the task's study or to a new one."""
-    file = studyfile.parse(job.arguments["text"], job.scratch)
-    (pool,) = job.pools
+@handles_request
+def define(run: RunningRequest) -> Result:
+    """Apply an uploaded study file, which the form has checked, to the request's study or to a new one."""
+    file = studyfile.parse(run.arguments["text"], run.scratch)
+    (pool,) = run.pools
     with transaction.atomic():
-        if job.job.study is None:  # Creating it first refuses a slug that somebody has taken meanwhile.
-            sharing.take_ownership(studies.create_study(file.slug, pool, file.rules), job.user)
+        if run.job.study is None:  # Creating it first refuses a slug that somebody has taken meanwhile.
+            sharing.take_ownership(studies.create_study(file.slug, pool, file.rules), run.user)
         study = applying.define(file, pool)
-        result = job.changed("Applied a study file", study)
-    deck.refresh(study, job.progress)
-    return result
+        return run.done("Applied a study file", study)
 
 
-@errand
-def copy(job: Errand) -> Result:
-    slug, pool = job.arguments["slug"], job.study.pool
+@handles_request
+def copy(run: RunningRequest) -> Result:
+    slug, pool = run.arguments["slug"], run.study.pool
     with transaction.atomic():
-        if job.arguments["own_pool"]:
-            pool = curating.copy_pool(pool, curating.free_name(f"{slug}-prompts"), job.user)
-        twin = studies.copy_study(job.study, slug, pool)
-        sharing.take_ownership(twin, job.user)
-        return job.changed(f"Copied from “{job.study}”", twin)
+        if run.arguments["own_pool"]:
+            pool = curating.copy_pool(pool, curating.free_name(f"{slug}-prompts"), run.user)
+        twin = studies.copy_study(run.study, slug, pool)
+        sharing.take_ownership(twin, run.user)
+        return run.done(f"Copied from “{run.study}”", twin)
 
 
-@errand
-def delete(job: Errand) -> Result:
+@handles_request
+def delete(run: RunningRequest) -> Result:
     """The job names its study among its arguments, or it would be deleted with it."""
-    if study := Study.objects.filter(pk=job.arguments["doomed"]).first():
-        studies.delete_study(study, with_votes=job.arguments["with_votes"])
+    study = Study.objects.filter(pk=run.arguments["doomed"]).first()
+    if study:
+        studies.delete_study(study, with_votes=run.arguments["with_votes"])
     return {"message": "Deleted the study."}
 
 
-@errand
-def copy_method(job: Errand) -> Result:
-    """Into the task's study."""
-    original, name = _method(job), job.arguments["name"]
-    with transaction.atomic(), methods.comparing_all(job.study):
-        methods.copy_method(original, job.study, name)
-        result = job.changed(f"Added “{name}”, a copy of “{original}”", job.study)
-    deck.refresh(job.study, job.progress)
-    return result
+@handles_request
+def copy_method(run: RunningRequest) -> Result:
+    """Into the request's study."""
+    original, name = _method(run), run.arguments["name"]
+    with transaction.atomic(), methods.comparing_all(run.study):
+        methods.copy_method(original, run.study, name)
+        return run.done(f"Added “{name}”, a copy of “{original}”", run.study)
 
 
-@errand
-def remove_method(job: Errand) -> Result:
+@handles_request
+def remove_method(run: RunningRequest) -> Result:
+    method = _method(run)
     with transaction.atomic():
-        methods.remove_method(method := _method(job))
-        result = job.changed(f"Removed the method “{method}”", job.study)
-    deck.refresh(job.study, job.progress)
-    return result
+        methods.remove_method(method)
+        return run.done(f"Removed the method “{method}”", run.study)
 
 
-def _method(job: Errand) -> Method:
-    if method := Method.objects.filter(pk=job.arguments["method"]).first():
+def _method(run: RunningRequest) -> Method:
+    method = Method.objects.filter(pk=run.arguments["method"]).first()
+    if method:
         return method
     raise UserError("The method has been removed meanwhile.")

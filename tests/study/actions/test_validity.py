@@ -15,9 +15,10 @@ from study.actions import applying, raters, reviews, states, studies
 from study.config import studyfile
 from study.errors import UserError
 from study.media import storage
-from study.models import Pair, Rater, Trial
+from study.models import Item, Rater, Trial
 from study.queries.caveats import caveats
-from study.queries.results import results, votes_frame
+from study.queries.results import results
+from study.queries.votes import votes_frame
 from tests.support.studies import picture, write_study
 
 
@@ -82,7 +83,7 @@ def test_shuffled_sides_are_drawn_for_each_trial_and_recorded(make_study, visito
             rater.prefer("beta")
     assert sum(len(sides) == 2 for sides in on_the_left.values()) >= 9
     assert binomtest(sum(sides["alpha"] for sides in on_the_left.values()), 240).pvalue > 1e-6
-    (comparison,) = results(study)["comparisons"]
+    (comparison,) = results(study).to_dict()["comparisons"]
     assert (comparison["a"], comparison["wins"], comparison["losses"]) == ("alpha", 0, 240)
 
 
@@ -92,8 +93,8 @@ def test_balanced_across_comparisons_prompts_and_simultaneous_raters(make_study,
     for _ in range(4):
         for rater in crowd:
             rater.answer("left")
-    assert Counter(Trial.objects.votes().values_list("pair", flat=True)) == Counter(
-        study.pairs.values_list("id", flat=True)
+    assert Counter(Trial.objects.votes().values_list("item", flat=True)) == Counter(
+        study.items.values_list("id", flat=True)
     )
 
 
@@ -112,12 +113,12 @@ def test_balanced_nobody_sees_a_pair_twice_even_in_another_comparison(db, tmp_pa
 def test_balanced_abandoned_trials_go_back_into_the_deck(make_study, visitor):
     make_study(prompts=8, voting={"max_votes_per_rater": 4})
     visitor().join().hand()
-    abandoned = set(Trial.objects.values_list("pair", flat=True))
+    abandoned = set(Trial.objects.values_list("item", flat=True))
     visitor().join().finish()
     Rater.objects.update(holds_until=1)
     visitor().join().finish()
-    assert set(Rater.objects.latest("id").trials.values_list("pair", flat=True)) == abandoned
-    assert set(Pair.objects.values_list("dealt", flat=True)) == {1}
+    assert set(Rater.objects.latest("id").trials.values_list("item", flat=True)) == abandoned
+    assert set(Item.objects.values_list("dealt", flat=True)) == {1}
 
 
 def test_identical_pairs_are_counted_and_not_shown(file, visitor):
@@ -126,7 +127,7 @@ def test_identical_pairs_are_counted_and_not_shown(file, visitor):
     study = opened(file)
     visitor().join().finish("alpha")
     assert set(votes_frame(study)["prompt"]) == {"p3", "p4", "p5", "p6"}
-    (comparison,) = results(study)["comparisons"]
+    (comparison,) = results(study).to_dict()["comparisons"]
     assert comparison["win_rate"] == 1
     assert comparison["identical_share"] == pytest.approx(1 / 3)
     assert comparison["overall_win_rate"] == pytest.approx(2 / 3 + 1 / 6)
@@ -142,7 +143,7 @@ def test_missing_images_leave_the_deck_and_are_reported(file, visitor):
     rater.open()
     rater.finish()
     assert set(votes_frame(study)["prompt"]) == {"p4", "p5", "p6"}
-    assert results(study)["missing"] == {"alpha": {"blank": 1}, "beta": {"withdrawn": 1, "absent": 1}}
+    assert results(study).to_dict()["missing"] == {"alpha": {"blank": 1}, "beta": {"withdrawn": 1, "absent": 1}}
 
 
 def test_once_and_for_good_a_vote_sent_again_changes_nothing(make_study, visitor):
@@ -190,7 +191,7 @@ def test_frozen_from_the_first_vote_and_not_before(file, visitor, change, voted)
         apply(file)
         rater.open()
         assert rater.finish().trial is None
-        assert results(study)["votes"] == study.pool.prompts.count()
+        assert results(study).to_dict()["votes"] == study.pool.prompts.count()
     assert (everything_stored(but=("image", "candidate")) == before) == voted
 
 
@@ -200,15 +201,15 @@ def test_frozen_studies_can_grow_and_lose_nothing_by_accident(file, visitor):
     apply(write_study(file.parent, prompts=8, methods=3))
     rater.open()
     rater.finish()
-    assert results(study)["votes"] == 24
+    assert results(study).to_dict()["votes"] == 24
     with pytest.raises(UserError, match="has votes"):
         studies.delete_study(study)
     with pytest.raises(ProtectedError):
         study.pool.prompts.first().delete()
     raters.exclude(Rater.objects.get(), "testing")
-    assert (results(study)["votes"], results(study)["excluded"]) == (0, {"raters": 1, "votes": 24})
+    assert (results(study).to_dict()["votes"], results(study).to_dict()["excluded"]) == (0, {"raters": 1, "votes": 24})
     raters.restore(Rater.objects.get())
-    assert results(study)["votes"] == 24
+    assert results(study).to_dict()["votes"] == 24
 
 
 def everything_stored(but=()):
@@ -222,5 +223,5 @@ def test_anonymous_no_address_or_user_agent_is_kept_and_no_panel_id_reaches_the_
     rater.open("no-such-page")
     kept = everything_stored() + "".join(capfd.readouterr())
     assert "203.0.113" not in kept and "Telltale" not in kept
-    assert results(study)["votes"] == 6
-    assert "person5f3a" not in votes_frame(study).write_csv() + json.dumps(results(study))
+    assert results(study).to_dict()["votes"] == 6
+    assert "person5f3a" not in votes_frame(study).write_csv() + json.dumps(results(study).to_dict())

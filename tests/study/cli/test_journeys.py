@@ -81,7 +81,7 @@ def test_run_resumes_and_keeps_raters_places_across_a_restart(diptych):
     rater.prefer("alpha")
     taken = diptych.attempt("serve", "--port", diptych.port)
     assert taken.returncode == 1 and "already in use" in taken.stderr
-    wait_until(lambda: diptych.python("print(Worker.objects.count())") == "2\n", "upkeep")
+    wait_until(lambda: diptych.python("print(Worker.objects.count())") == "3\n", "background")
     server.terminate()
     assert server.wait(30) == 0
     diptych.run("backup", "all.zip")

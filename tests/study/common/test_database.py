@@ -49,14 +49,14 @@ def test_a_database_from_a_newer_release_is_refused(diptych):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_snapshot_sees_one_instant_and_holds_up_no_writer():
+def test_a_consistent_read_sees_one_instant_and_holds_up_no_writer():
     def write():
         Pool.objects.create(name="later")
         connection.close()
 
     if connection.vendor == "sqlite":
         connection.cursor().execute("PRAGMA journal_mode=WAL")
-    with database.snapshot():
+    with database.consistent_read():
         assert Pool.objects.count() == 0
         writer = threading.Thread(target=write)
         writer.start(), writer.join(20)

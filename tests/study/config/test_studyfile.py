@@ -12,8 +12,8 @@ from study.config import studyfile
 from study.config.rules import Rules
 from study.errors import UserError
 from study.inputs.prompts import PromptRow
-from study.models import Draw, Image, Method, Pair, Pool, Study
-from study.publish.report import write_report
+from study.models import Draw, Image, Item, Method, Pool, Study
+from study.publish.report.page import write_report
 from tests.support.studies import picture, write_study
 
 CLEAN = """\
@@ -116,7 +116,7 @@ def test_every_preset_defines_its_study(db, preset, methods, comparisons):
 
 def test_applying_again_changes_nothing(make_study):
     def rows():
-        return [list(model.objects.order_by("id").values()) for model in (Study, Method, Draw, Pair, Image)]
+        return [list(model.objects.order_by("id").values()) for model in (Study, Method, Draw, Item, Image)]
 
     make_study(methods=3)
     before = rows()

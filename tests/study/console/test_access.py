@@ -7,8 +7,9 @@ from django.apps import apps
 from django.urls import get_resolver, reverse
 
 from study.actions import accounts, sharing, states
-from study.models import Image, Member, Role, Task
+from study.models import Image, JobRequest, Member, Role
 from tests.support.console import upload, zipped
+from tests.support.trials import image_in
 
 NO_LOGIN = {"login", "logout", "join", "guest"}
 PERSONAL = {"index", "pools", "password_change", "invite", "new_study", "new_from_file", "new_pool", "merge"}
@@ -32,10 +33,16 @@ def study(own_study, ada, visitor):
 def urls(study):
     """The path of each of the console's routes, by name, filled in with the study's things."""
     prompt = study.pool.prompts.first().pk
-    rows = {"image": study.pairs.first().image_a_id, "gallery_prompt": prompt}
+    rows = {"image": image_in(study.items.first(), 0), "gallery_prompt": prompt}
     rows |= dict.fromkeys(["method", "copy_method", "remove_method"], study.methods.first().pk)
     rows |= dict.fromkeys(["exclude", "restore"], study.raters.first().pk)
-    known = {"slug": study.slug, "kind": "sample", "prompt_id": prompt, "key": Task.objects.first().key, "secret": "x"}
+    known = {
+        "slug": study.slug,
+        "kind": "sample",
+        "prompt_id": prompt,
+        "key": JobRequest.objects.first().key,
+        "secret": "x",
+    }
     routes = get_resolver().namespace_dict["console"][1].reverse_dict
     found = {}
     for name in (name for name in routes if isinstance(name, str)):
@@ -48,7 +55,7 @@ def urls(study):
 
 def buttons(study):
     """What each of the buttons would send."""
-    image, member = study.pairs.first().image_a_id, study.members.first().pk
+    image, member = image_in(study.items.first(), 0), study.members.first().pk
     fields = {"withdraw": image, "member": member, "slug": study.slug, "with_votes": "on", "reason": "x", "role": 3}
     return [fields | {"to": "close", "username": "eve", "cancel": "", "remove": "", "discard": ""}, {"to": "publish"}]
 
@@ -106,11 +113,11 @@ def test_a_viewer_looks_and_changes_nothing(study, researcher, ada):
     sharing.share(study, eve.user, Role.VIEWER, by=ada.user)
     theirs = {name: url for name, url in urls(study).items() if name not in NO_LOGIN | PERSONAL}
     for name, url in theirs.items():
-        assert eve.get(url).status == (200 if name in VIEWERS_SEE else 404 if "/tasks/" in url else 403), name
+        assert eve.get(url).status == (200 if name in VIEWERS_SEE else 404 if "/jobs/" in url else 403), name
     before = everything()
     for name, url in theirs.items():
         for data in buttons(study) if name not in VIEWERS_POST else []:
-            assert eve.client.post(url, data).status_code == (404 if "/tasks/" in url else 403), name
+            assert eve.client.post(url, data).status_code == (404 if "/jobs/" in url else 403), name
     assert eve.post("studies/hush/downloads/", what="payments").status == 403
     assert everything() == before
 
@@ -119,7 +126,7 @@ def test_an_editor_does_all_but_share_publish_and_delete(study, researcher, ada)
     eve = researcher("eve")
     sharing.share(study, eve.user, Role.EDITOR, by=ada.user)
     for name, url in urls(study).items():
-        if name not in NO_LOGIN | PERSONAL and "/tasks/" not in url:
+        if name not in NO_LOGIN | PERSONAL and "/jobs/" not in url:
             assert eve.get(url).status == (403 if name in OWNERS_ONLY else 200), name
     assert eve.post("studies/hush/sharing/", username="eve", role=Role.OWNER).status == 403
 

@@ -43,7 +43,7 @@ def test_an_invitation_gives_its_role_once(own_study, ada, researcher):
     assert join(researcher(), link, "eve").status == 404
     assert dict(study.members.values_list("user__username", "role")) == {"ada": Role.OWNER, "bob": Role.VIEWER}
     assert not User.objects.get(username="bob").is_superuser
-    assert "Joined as viewer, invited by ada" in ada.get("studies/trial/log/").text
+    assert "ada Shared the study with bob as viewer" in ada.get("studies/trial/log/").text
 
 
 def test_an_invitation_never_lowers_a_role(own_study, ada):

@@ -1,4 +1,4 @@
-"""The console in Chromium, against a real server with its upkeep process."""
+"""The console in Chromium, against a real server with its background process."""
 
 import csv
 import re

@@ -135,7 +135,7 @@ def test_an_open_study_follows_an_edit(ada, own_study):
     ada.get(f"pools/{study.pool_id}/").follow("scene number 1").press("Save", text="reworded")
     ada.follow("scene number 2").press("Remove")
     study.refresh_from_db()
-    assert (study.deck_size, study.pairs.filter(prompt__text="reworded").count()) == (5, 1)
+    assert (study.deck_size, study.items.filter(prompt__text="reworded").count()) == (5, 1)
 
 
 def test_an_export_imports_as_the_same_pool(ada, pool_of):
@@ -175,7 +175,7 @@ def test_near_duplicates_are_offered_for_review(ada, pool_of, hub):
     first = pool_of("a", ["a photo of a red car", "two dogs playing in the snow", "a bowl of soup"])
     second = pool_of("b", ["a photograph of a red car", "two dogs are playing in the snow", "a castle at night"])
     ada.get("pools/merge/").press("Merge", pools=[first.pk, second.pk], name="all")
-    run_jobs(chores=False)
+    run_jobs(light=False)
     offered = [int(box["value"]) for box in ada.get(ada.path).page.select("[name=without]")]
     assert sorted(offered) == [prompt.pk for prompt in second.prompts.all()[:2]]
     assert not ada.page.select("[name=without][checked]")  # An encoder also finds swapped colours alike.

@@ -16,12 +16,12 @@ from PIL import Image as Pillow
 from benchmarks.console import pages
 from benchmarks.seed import seed
 from generation.contract import Scored
-from study.actions import cached_results, candidates, methods, raters, scores, sharing, states
-from study.models import Image, Role, Snapshot
-from study.queries import results
-from study.workers.background import take_snapshot
-from tests.support.console import upload, zipped
+from study.actions import candidates, methods, raters, scores, sharing, states
+from study.models import CachedResults, Image, Role
+from study.queries import dashboard, freshness, results
+from tests.support.console import run_jobs, upload, zipped
 from tests.support.studies import identify, picture
+from tests.support.trials import image_in
 
 RESULTS = "studies/trial/results/"
 
@@ -40,7 +40,7 @@ def figures(person):
 
 
 def test_the_dashboard_shows_the_results_and_each_new_vote(study, ada, visitor):
-    low, high = results.results(study)["comparisons"][0]["overall_ci"]
+    low, high = results.results(study).to_dict()["comparisons"][0]["overall_ci"]
     assert figures(ada.get(RESULTS)) == ["18", "66.7%"]
     assert f"{low:.1%} – {high:.1%}" in ada.text
     assert "however often you look" in ada.text
@@ -55,7 +55,7 @@ def test_the_rate_counts_identical_pairs_and_missing_images_show(own_study, ada,
     study = own_study(opened=False)
     ada.post("studies/trial/methods/upload/?method=beta", zips=upload("same.zip", zipped("alpha", [1])))
     ada.press("Import the images").press("Open the study")
-    ada.post("studies/trial/review/", withdraw=study.pairs.get(prompt__key="p2").image_b_id)
+    ada.post("studies/trial/review/", withdraw=image_in(study.items.get(prompt__key="p2"), 1))
     visitor().join().finish()
     assert figures(ada.get(RESULTS)) == ["4", "90.0%"]
     assert "100.0% of votes; 20% identical" in ada.text
@@ -63,32 +63,32 @@ def test_the_rate_counts_identical_pairs_and_missing_images_show(own_study, ada,
 
 
 def test_a_large_study_shows_stored_numbers_with_their_age(study, ada, visitor, monkeypatch):
-    monkeypatch.setattr(cached_results, "SMALL", 0)
+    monkeypatch.setattr(freshness, "SMALL", 0)
     ada.get(RESULTS)
     visitor().join().finish()
     assert figures(ada.get(RESULTS))[0] == "18"
     assert "seconds ago" in ada.text or "second ago" in ada.text
-    Snapshot.objects.update(taken_at=timezone.now() - timedelta(minutes=5))
+    CachedResults.objects.update(counted_at=timezone.now() - timedelta(minutes=5))
     assert figures(ada.get(RESULTS))[0] == "24"
 
 
 @pytest.mark.parametrize("change", [lambda rater: raters.exclude(rater, "x"), raters.withdraw])
 @pytest.mark.parametrize("small", [0, 1000])
 def test_numbers_from_before_an_exclusion_or_withdrawal_never_show(study, ada, monkeypatch, change, small):
-    monkeypatch.setattr(cached_results, "SMALL", small)
+    monkeypatch.setattr(freshness, "SMALL", small)
     states.close_study(study)
     sharing.publish(study)
     ada.get(RESULTS)
     change(study.raters.last())
     for path in (f"/console/{RESULTS}", "/results/trial/", "/console/studies/trial/disagreements/"):
         assert not any(mark in ada.client.get(path).text for mark in ("data-votes", "<figure")), path
-    assert take_snapshot()
+    run_jobs()
     assert figures(ada.get(RESULTS)) == ["12", "100.0%"]
     assert not ada.page.select("[data-age]")
 
 
 def test_a_fault_in_the_statistics_is_shown_and_not_tried_without_end(study, ada, monkeypatch):
-    monkeypatch.setattr(results, "votes_frame", lambda study: 1 / 0)
+    monkeypatch.setattr(dashboard, "votes_frame", lambda study: 1 / 0)
     assert "could not be worked out: ZeroDivisionError" in ada.get(RESULTS).text
 
 
@@ -143,8 +143,8 @@ def test_reported_and_flagged_images_wait_for_review(own_study, ada, visitor):
     ]
     ada.press("Withdraw").press("Keep")
     assert "No flagged or reported image is waiting" in ada.text
-    assert study.pairs.filter(status="live").count() == 5
-    assert study.pairs.get(image_b=flagged).status == "live"
+    assert study.items.filter(status="live").count() == 5
+    assert study.items.get(slots__image=flagged).status == "live"
 
 
 def test_the_gallery_shows_a_selectors_candidates_and_tifa_answers(own_study, ada):
@@ -226,7 +226,7 @@ def test_folders_come_as_zips(study, ada, button, inside):
 
 
 def test_the_number_of_queries_does_not_grow(ada, monkeypatch):
-    monkeypatch.setattr(cached_results, "SMALL", 0)
+    monkeypatch.setattr(freshness, "SMALL", 0)
 
     def queries(slug, *sizes):
         study = seed(*sizes, slug=slug, votes_per_rater=4, image_side=16)

@@ -6,11 +6,11 @@ import pytest
 import tomlkit
 from django.core.files.storage import default_storage
 from django.utils import timezone
-from tests.study.media.test_s3 import use_bucket
 
 from study.actions import applying, job_requests, sharing
 from study.config import recipes, studyfile
-from study.models import Job, Method, Output, Study, Task
+from study.models import Job, JobRequest, Method, Output, Study
+from tests.study.media.test_s3 import use_bucket
 from tests.support.console import run_jobs, upload, zipped
 from tests.support.drawing import PLAIN, write_drawn_study
 
@@ -18,7 +18,7 @@ SETTINGS = "studies/trial/settings/"
 
 
 def pairs(study):
-    return list(study.comparisons.values_list("a__name", "b__name"))
+    return list(study.arms().values())
 
 
 def study_file(person, path="new/file/", **keys):
@@ -37,8 +37,8 @@ def test_a_zip_shows_what_matched_what_is_missing_and_what_is_left_over(ada, own
     assert study.methods.count() == 2
     assert "new has images for 4 of 6 prompts (2 absent)" in ada.press("Import the images").text
     assert pairs(study) == [("alpha", "beta"), ("alpha", "new"), ("beta", "new")]
-    assert study.pairs.count() == 6 + 4 + 4
-    assert not Task.objects.exists()
+    assert study.items.count() == 6 + 4 + 4
+    assert not JobRequest.objects.exists()
 
 
 def test_shifted_numbering_is_refused(ada):
@@ -64,7 +64,7 @@ def test_uploads_are_removed_when_dismissed_or_a_day_old(ada, own_study):
     own_study()
     for _ in range(2):
         ada.post("studies/trial/methods/upload/", zips=upload("../../a.zip", zipped("gamma", [1])))
-    old, dismissed = (task.files[0] for task in Task.objects.order_by("id"))
+    old, dismissed = (each.files[0] for each in JobRequest.objects.order_by("id"))
     assert "waits for you" in ada.press("Cancel").text
     job_requests.sweep()
     assert [default_storage.exists(name) for name in (old, dismissed)] == [True, False]
@@ -78,7 +78,7 @@ def test_uploads_and_downloads_pass_through_a_bucket(ada, s3, settings):
     use_bucket(settings, s3.bucket, s3.url)
     ada.post("pools/new/", name="mine", file=upload("p.txt", "a cat\na dog\n")).press("Import the prompts")
     assert ada.press("txt").follow("Download").content == b"a cat\na dog\n"
-    job_requests.discard(Task.objects.get())
+    job_requests.discard(JobRequest.objects.get())
     assert default_storage.listdir("tasks") == ([], [])
 
 
@@ -104,8 +104,8 @@ def test_open_pause_resume_and_close_are_logged(ada, own_study):
         ada.press(button)
         study.refresh_from_db()
         assert study.state == state
-    assert ada.get("studies/trial/log/").cells("td.text") == [
-        f"{v} the study" for v in ("Closed", "Opened", "Paused", "Opened")
+    assert ada.get("studies/trial/log/").cells("td.text")[:4] == [
+        f"{v} the study" for v in ("Closed", "Resumed", "Paused", "Opened")
     ]
 
 
@@ -132,7 +132,7 @@ def test_saving_untouched_settings_changes_nothing(ada, own_study, visitor, vote
         visitor().join().finish()
     assert ada.get(SETTINGS).press("Save").path == "/console/studies/trial/"
     assert Study.objects.get().config == study.config
-    assert not study.changes.exists()
+    assert not study.events.filter(kind="settings").exists()
 
 
 def test_settings_are_checked_and_frozen_by_votes(ada, own_study, visitor):
@@ -141,8 +141,8 @@ def test_settings_are_checked_and_frozen_by_votes(ada, own_study, visitor):
     assert "nobody can be paid" in ada.get(SETTINGS).press("Save", **{"panel-on": "on"}).text
     assert "This is required" in ada.get(SETTINGS).press("Save", **{"rules-question": ""}).text
     ada.get(SETTINGS).press("Save", **{"rules-question": "Which?", "checks-on": "on", "voting-access_code": "sesame"})
-    assert study.pairs.filter(comparison=None).exists()
-    assert ada.get("studies/trial/log/").cells("td.text") == ["Changed checks, question, voting.access_code"]
+    assert study.items.filter(comparison=None).exists()
+    assert ada.get("studies/trial/log/").cells("td.text")[0] == "Changed checks, question, voting.access_code"
     visitor().join(code="sesame").prefer("alpha")
     ada.get(SETTINGS).press("Save", **{"rules-question": "Other?", "rules-title": "New", "checks-count": 9})
     rules = Study.objects.get().rules
@@ -194,7 +194,7 @@ def test_an_uploaded_study_file_stays_within_reach(ada, own_study, researcher, k
     own_study(opened=False, prompts=1)
     own_study(researcher("eve"), slug="theirs", opened=False, prompts=1)
     assert refusal in study_file(ada, **keys).text
-    assert not Task.objects.exists()
+    assert not JobRequest.objects.exists()
 
 
 def test_the_study_file_goes_down_and_up_again(ada, own_study):
@@ -261,12 +261,12 @@ def test_generation_is_started_cancelled_retried_and_shown(ada, tmp_path, transa
     assert "Drawing 0 of 6" in ada.press("Generate").text
     assert "Cancelled 6 jobs" in ada.press("Cancel").text
     ada.press("Go on generating")
-    run_jobs(chores=False)
+    run_jobs(light=False)
     assert "lost 2 prompts, such as 1 The model folder" in ada.get(ada.path).text
     assert "Drawing 0 of 2" in ada.press("Retry what failed").text
     assert '"seed": 0' in ada.get("studies/drawn/methods/").follow("plain").text
     ada.follow("prompt 1").press("Show how the methods parse this prompt")
-    run_jobs(chores=False)
+    run_jobs(light=False)
     assert '{"parts": [' in ada.get(ada.path).text
 
 

@@ -16,7 +16,7 @@ from study.cli import app
 from study.config import studyfile
 from study.models import Metric, Output, Rater, Trial
 from study.publish.protocol import RECRUITMENT_GAP, describe
-from study.publish.report import write_report
+from study.publish.report.page import write_report
 from study.publish.report.records import gather
 from study.queries import results
 from study.queries.caveats import caveats
@@ -82,7 +82,7 @@ def test_the_report_holds_the_studys_own_numbers_in_every_form(voted, tmp_path):
     assert all(f"tables/{name}<" in page for name in tables)
     assert all((out / "tables" / f"{name}.md").read_text().startswith("Simulated votes.") for name in tables)
     fields = ["a", "b", "wins", "losses", "win_rate", "identical_share", "overall_win_rate"]
-    expected = [[each[field] for field in fields] for each in results.results(voted)["comparisons"]]
+    expected = [[each[field] for field in fields] for each in results.results(voted).to_dict()["comparisons"]]
     assert list(map(list, tables["comparisons"].select(fields).rows())) == expected
     assert tables["comparisons"]["identical_share"].to_list() == [0, 0.5, 0]
     assert tables["scores"].select("method", "mean", "own").rows() == [
@@ -124,8 +124,8 @@ def test_attention_checks_and_who_failed_them_are_reported(make_study, visitor, 
     for attentive in (True, True, False, False):
         rater = visitor().join()
         while rater.trial:
-            trial = Trial.objects.filter(rater=Rater.objects.latest("id"), choice="").earliest("position")
-            rater.answer("right" if trial.flipped == attentive else "left")
+            trial = Trial.objects.filter(rater=Rater.objects.latest("id"), state="pending").earliest("position")
+            rater.answer("right" if (trial.layout == "10") == attentive else "left")
     raters.restore(Rater.objects.latest("id"))
     write_report(study, tmp_path / "out")
     table = pl.read_csv(tmp_path / "out/tables/raters.csv")
@@ -154,7 +154,7 @@ def test_a_recipe_names_its_settings_but_no_folder_and_the_demonstration_model_i
     method = study.methods.first()
     method.kind, method.revision = "sample", "0123456789abcdef"
     method.settings = {"model": "/home/ada/models/sd", "steps": 50, "guidance_scale": 7.5, "scheduler": None}
-    assert describe(method, []) == "sample on sd, steps 50, guidance scale 7.5, revision 0123456789ab"
+    assert describe(method, []) == "sample on sd, guidance scale 7.5, steps 50, revision 0123456789ab"
     assert caveats(study) == []
     method.settings["model"] = "diptych/shapes"
     method.save()
@@ -165,7 +165,7 @@ def test_results_lead_with_the_overall_rate_and_show_what_is_missing(voted, monk
     monkeypatch.setattr("study.cli.shell.connect", lambda: None)
     reviews.review(voted, Output.objects.get(method__name="A&E++", prompt__key="p1").image, withdrawn=True)
     printed = CliRunner().invoke(app, ["results", "trial"], catch_exceptions=False).stdout
-    row = results.results(voted)["comparisons"][1]
+    row = results.results(voted).to_dict()["comparisons"][1]
     overall, among_votes = (f"{100 * row[rate]:.1f}%" for rate in ("overall_win_rate", "win_rate"))
     assert re.search(rf"alpha vs best +{overall} .*\n +50% identical; the rest: +{among_votes}", printed)
     assert "48 votes by 3 raters on 8 prompts; 16 more excluded" in printed
@@ -183,7 +183,10 @@ def test_analyze_on_an_export_gives_the_results(make_study, visitor, tmp_path, m
     raters.exclude(Rater.objects.latest("id"), "A test")
     file = str(tmp_path / f"votes.{kind}")
     CliRunner().invoke(app, ["export", "trial", "--format", kind, "--out", file], catch_exceptions=False)
-    found, expected = json.loads(CliRunner().invoke(app, ["analyze", file, "--json"]).stdout), results.results(study)
+    found, expected = (
+        json.loads(CliRunner().invoke(app, ["analyze", file, "--json"]).stdout),
+        results.results(study).to_dict(),
+    )
     for result in (found, expected):  # A vote file does not record identical pairs.
         for each in result["comparisons"]:
             for tally in (each, *each["categories"]):

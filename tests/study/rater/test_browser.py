@@ -8,9 +8,10 @@ from playwright.sync_api import expect
 
 from benchmarks.services import wait_until
 from study.actions import states
-from study.models import Report, Trial
-from study.queries.results import votes_frame
+from study.models import ImageReport, Trial
+from study.queries.votes import votes_frame
 from tests.support.studies import identify
+from tests.support.trials import choices
 
 pytestmark = pytest.mark.django_db(transaction=True)
 expect.set_options(timeout=20_000)
@@ -100,9 +101,9 @@ def test_the_keyboard_alone_does_everything(make_study, live_server, new_page):
         page.keyboard.press(key)
     showing(page, 4)
     page.get_by_role("button", name="Report the first image").press("Enter")
-    wait_until(Report.objects.exists, "the report", 20)
-    answered = Trial.objects.exclude(choice="").order_by("position").values_list("choice", flat=True)
-    assert list(answered) == ["left", "right", "tie", "skip", "reported"]
+    wait_until(ImageReport.objects.exists, "the report", 20)
+    answered = choices()
+    assert list(answered) == ["left", "right", "tie", "skipped", "reported"]
 
 
 def test_a_held_key_or_a_double_click_casts_one_vote(make_study, begin):
@@ -197,7 +198,7 @@ def test_two_tabs_and_the_back_button_do_no_harm(make_study, begin):
     second.close()
     first.go_back()
     showing(first, 3)
-    assert list(Trial.objects.votes().order_by("position").values_list("choice", flat=True)) == ["left", "right"]
+    assert choices(Trial.objects.votes()) == ["left", "right"]
 
 
 def test_an_image_that_fails_to_load_never_becomes_a_vote(make_study, begin):
@@ -214,7 +215,7 @@ def test_an_image_that_fails_to_load_never_becomes_a_vote(make_study, begin):
         showing(page, number)
         page.keyboard.press("ArrowLeft")
     expect(page.get_by_text("Your 2 votes are stored")).to_be_visible()
-    assert Trial.objects.get(position=0).choice == "broken"
+    assert Trial.objects.get(position=0).state == "broken"
     assert votes_frame(study).height == 2
 
 

@@ -14,9 +14,10 @@ def test_simultaneous_raters_who_dawdle_and_leave_keep_the_study_balanced(diptyc
     assert result["largest_lead"] <= 2
     assert result["sides_p"] > 1e-6  # Sides come from the system's randomness, which takes no seed.
 
-    stored = dict(stage.query(diptych, "SELECT ticket, choice FROM study_trial WHERE choice <> ''"))
+    rows = stage.query(diptych, "SELECT ticket, answers FROM study_trial WHERE answers <> ''")
+    stored = {ticket: stage.CHOICES[answers] for ticket, answers in rows}
     stored.popitem()
-    stage.query(diptych, "UPDATE study_pair SET dealt = dealt + 1 WHERE id = (SELECT min(id) FROM study_pair)")
+    stage.query(diptych, "UPDATE study_item SET dealt = dealt + 1 WHERE id = (SELECT min(id) FROM study_item)")
     assert stage.audit(diptych, stored | {-1: "left"}) == {"lost": 1, "doubled": 1, "miscounted_pairs": 1}
 
 

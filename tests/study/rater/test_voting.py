@@ -13,12 +13,13 @@ from hypothesis import strategies as st
 
 from study.actions import states, studies
 from study.errors import UserError
-from study.models import Pair, Rater, Report, Study, Throttle, Trial
+from study.models import ImageReport, Item, Rater, Study, Throttle, Trial
 from study.models.voting import now_ms
-from study.queries.raters import payments_csv
-from study.queries.results import results, votes_frame
+from study.publish.exports.payments import export_payments
+from study.queries.results import results
 from study.queries.screening import check_tallies
-from study.workers.background import look_at
+from study.queries.votes import votes_frame
+from study.workers.background import stop_if_due
 from tests.support.studies import picture
 
 PROLIFIC = {"votes": 3, "completion_code": "C0DE 1"}
@@ -52,7 +53,7 @@ def test_nobody_can_vote_on_a_trial_that_was_not_dealt_to_them(make_study, visit
     for rater in (thief, stranger, elsewhere):
         assert [rater.send(owner.trial, choice) for choice in ("left", "skip")] == ["gone", "gone"]
     assert {owner.send(ticket, "left") for ticket in ("", "1", "f" * 16, "0" * 16, "\0", "' OR 1=1")} == {"gone"}
-    assert not Trial.objects.exclude(choice="").exists()
+    assert not Trial.objects.exclude(state="pending").exists()
 
 
 @pytest.mark.parametrize("choice", ["tie", "both_bad", "void", "", "LEFT"])
@@ -60,7 +61,7 @@ def test_a_choice_that_is_not_offered_is_refused(make_study, visitor, choice):
     make_study()
     rater = visitor().join()
     assert rater.send(rater.trial, choice) == "not offered"
-    assert Trial.objects.get().choice == ""
+    assert Trial.objects.get().state == "pending"
 
 
 def test_ties_count_where_they_are_offered(make_study, visitor):
@@ -79,7 +80,7 @@ def test_a_pair_passed_over_is_no_vote_and_goes_to_the_next_rater(make_study, vi
     passed = set(rater.sides())
     rater.answer(choice)
     assert "1 of 3" in rater.page
-    assert results(study)["votes"] == 0
+    assert results(study).to_dict()["votes"] == 0
     rater.finish()
     assert set(visitor().join().sides()) == passed
 
@@ -90,12 +91,12 @@ def test_a_reported_image_is_withheld_from_that_rater_alone(make_study, visitor)
     rater.hand()
     method, _ = rater.sides()[1]
     rater.answer("report_right")
-    assert Report.objects.get().image == study.methods.get(name=method).outputs.get().image
+    assert ImageReport.objects.get().image == study.methods.get(name=method).outputs.get().image
     rater.finish()
     (vote,) = votes_frame(study).rows(named=True)
     assert method not in (vote["left"], vote["right"])
     visitor().join().finish()
-    assert results(study)["votes"] == 4
+    assert results(study).to_dict()["votes"] == 4
 
 
 def test_the_cap_holds_however_many_hands_are_asked_for(make_study, visitor):
@@ -103,7 +104,7 @@ def test_the_cap_holds_however_many_hands_are_asked_for(make_study, visitor):
     rater = visitor().join()
     while cards := rater.hand()["cards"]:
         rater.send(cards[-1]["trial"], "left")
-    assert results(study)["votes"] == 7
+    assert results(study).to_dict()["votes"] == 7
 
 
 def test_a_late_vote_on_a_released_trial_is_kept(make_study, visitor):
@@ -112,7 +113,7 @@ def test_a_late_vote_on_a_released_trial_is_kept(make_study, visitor):
     Rater.objects.update(holds_until=1)
     visitor().join()
     assert late.send(late.trial, "left") == "stored"
-    assert results(study)["votes"] == 1
+    assert results(study).to_dict()["votes"] == 1
     assert study.comparisons.get().dealt == 2
 
 
@@ -141,11 +142,11 @@ def test_counts_always_equal_the_trials_held(make_study, visitor, steps):
             rater.withdraw()
         elif rater.trial:
             rater.answer(step)
-    pairs = Pair.objects.annotate(held=Count("trials", filter=Q(trials__held=True)))
+    pairs = Item.objects.annotate(held=Count("trials", filter=Q(trials__held=True)))
     assert all(pair.dealt == pair.held for pair in pairs)
-    assert all(c.dealt == sum(pair.dealt for pair in c.pairs.all()) for c in study.comparisons.all())
+    assert all(c.dealt == sum(pair.dealt for pair in c.items.all()) for c in study.comparisons.all())
     assert not Trial.objects.votes().filter(held=False).exists()
-    assert not Trial.objects.exclude(choice__in=["", *Trial.VOTES]).filter(held=True).exists()
+    assert not Trial.objects.exclude(state__in=["pending", "answered"]).filter(held=True).exists()
 
 
 def test_a_paused_study_takes_no_votes_until_it_opens_again(make_study, visitor):
@@ -171,7 +172,7 @@ def test_a_study_closes_at_its_vote_target(make_study, visitor):
     visitor().join().finish()
     assert "This study has closed" in visitor().join().finish().page
     study.refresh_from_db()
-    assert (study.state, results(study)["votes"]) == ("closed", 8)
+    assert (study.state, results(study).to_dict()["votes"]) == ("closed", 8)
     with pytest.raises(UserError, match="target of 8"):
         states.open_study(study)
 
@@ -192,11 +193,11 @@ def test_adaptive_dealing_stops_spending_votes_on_a_decided_comparison(make_stud
     )
     for _ in range(25):
         visitor().join().finish("alpha")
-    look_at(study)
+    stop_if_due(study)
     assert [comparison.decided for comparison in study.comparisons.all()] == [True, False]
-    before = [c["wins"] + c["losses"] for c in results(study)["comparisons"]]
+    before = [c["wins"] + c["losses"] for c in results(study).to_dict()["comparisons"]]
     visitor().join().finish("alpha")
-    assert [c["wins"] + c["losses"] for c in results(study)["comparisons"]] == [before[0], before[1] + 10]
+    assert [c["wins"] + c["losses"] for c in results(study).to_dict()["comparisons"]] == [before[0], before[1] + 10]
 
 
 def test_consent_is_markdown_and_its_version_is_recorded(make_study, visitor):
@@ -243,7 +244,7 @@ def test_a_panel_participant_resumes_in_any_browser_and_is_sent_back(make_study,
     assert "C0DE 1" in second.finish().page
     assert second.response["Refresh"].endswith("url=https://app.prolific.com/submissions/complete?cc=C0DE%201")
     second.join("?PROLIFIC_PID=-p2").answer("left")  # Someone else at the same computer.
-    rows = [line.split(",")[:3] for line in payments_csv(study).splitlines()]
+    rows = [line.split(",")[:3] for line in export_payments(study).splitlines()]
     assert rows == [["panel_id", "status", "votes"], ["p1", "complete", "3"], ["'-p2", "incomplete", "1"]]
 
 
@@ -264,7 +265,7 @@ def test_a_participant_whom_the_study_closes_on_still_gets_the_code(make_study, 
     states.close_study(study)
     rater.answer("left")
     assert "C0DE 1" in rater.page
-    assert "study closed first" in payments_csv(study)
+    assert "study closed first" in export_payments(study)
 
 
 def test_an_access_code_is_needed_to_begin(make_study, visitor):
@@ -308,7 +309,7 @@ def test_attention_checks_exclude_by_the_rule_and_stay_out_of_the_results(make_s
     )
     assert [answer_checks(visitor().join(), attentive) for attentive in (True, False)] == [4, 4]
     assert sorted(check_tallies(study).values()) == [(4, 0), (4, 4)]
-    found = results(study)
+    found = results(study).to_dict()
     assert (found["comparisons"][0]["wins"], found["comparisons"][0]["losses"]) == (12, 0)
     assert found["excluded"] == {"raters": 1, "votes": 12}
     assert set(votes_frame(study)["exclusion_reason"]) == {None, "missed 4 of 4 attention checks"}
@@ -323,10 +324,10 @@ def test_attention_checks_look_like_other_trials_and_come_at_varying_places(make
             shapes[re.sub(r"[0-9a-f]{16}|\d+", "", json.dumps(cards[0]))] += 1
             rater.send(cards[0]["trial"], "left")
     assert list(shapes.values()) == [72]
-    checks = Trial.objects.filter(pair__comparison=None)
+    checks = Trial.objects.filter(item__comparison=None)
     assert checks.count() == 18
     assert len(set(checks.values_list("position", flat=True))) > 4
-    assert set(checks.values_list("flipped", flat=True)) == {True, False}
+    assert set(checks.values_list("layout", flat=True)) == {"01", "10"}
 
 
 def test_a_researcher_can_supply_the_checks(make_study, visitor, tmp_path):

@@ -143,7 +143,7 @@ def proxied(tmp_path_factory, postgres):
 
 def test_a_whole_visit_works_over_tls(proxied):
     rater = Visitor(proxied.browser("127.0.0.2"), base=proxied.url).join().finish()
-    assert stage.query(proxied.site, "SELECT count(*) FROM study_trial WHERE choice <> ''") == [(6,)]
+    assert stage.query(proxied.site, "SELECT count(*) FROM study_trial WHERE state = 'answered'") == [(6,)]
     assert all(cookie.secure for cookie in rater.client.cookies)
     assert "max-age" in rater.response.headers["Strict-Transport-Security"]
 

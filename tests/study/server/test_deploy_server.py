@@ -38,7 +38,7 @@ def test_phones_that_lose_their_signal_mid_vote_neither_stall_the_server_nor_sto
             connection.shutdown(socket.SHUT_WR)
             assert connection.recv(12) in (b"HTTP/1.1 400", b"")
     assert rater.send(rater.trial, "right", ms=1234) == "stored"
-    assert stage.query(site, "SELECT choice, response_ms FROM study_trial WHERE choice <> ''") == [("right", 1234)]
+    assert stage.query(site, "SELECT answers, response_ms FROM study_trial WHERE answers <> ''") == [("[1]", 1234)]
 
 
 def test_a_request_without_a_length_is_refused_rather_than_read_as_empty(site):

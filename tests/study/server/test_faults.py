@@ -70,8 +70,8 @@ def test_a_worker_listens_again_after_batches_that_end_while_redis_is_away(dipty
 def test_a_job_that_keeps_killing_its_container_is_given_up(db):
     job = jobs.enqueue("draw")
     for _ in range(jobs.MAX_ATTEMPTS):
-        assert jobs.claim(Runner(chores=False).name, chores=False) == [job]
-    Runner(chores=False)
+        assert jobs.claim(Runner(light=False).name, light=False) == [job]
+    Runner(light=False)
     job.refresh_from_db()
     assert job.state == "failed"
 

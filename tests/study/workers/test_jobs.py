@@ -17,7 +17,7 @@ from study.config import studyfile
 from study.errors import UserError
 from study.media import originals, storage
 from study.models import Candidate, Draw, Image, Job, Output, Score
-from study.queries import availability, job_status, scoring
+from study.queries import availability, job_status, missing_work, scoring
 from study.queries.results import results
 from study.workers import drawing
 from study.workers.runner import Runner
@@ -30,7 +30,7 @@ TWO = {"first": PLAIN, "second": PLAIN | {"seed": 100}}
 
 @pytest.fixture
 def runner(db):
-    return Runner(chores=False)
+    return Runner(light=False)
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_no_silent_stand_ins_a_model_that_cannot_load_fails_its_method_and_says_
     (failure,) = job_status.failures(study)
     assert (failure.method, failure.prompts) == ("bad", 45)
     assert str(tmp_path / "model") in failure.reason
-    assert results(study)["missing"] == {"good": {}, "bad": {"failed": 45}}
+    assert results(study).to_dict()["missing"] == {"good": {}, "bad": {"failed": 45}}
     assert not generate(apply({"good": PLAIN, "bad": PLAIN | {"seed": 1}}, prompts=45)).jobs.filter(state="failed")
 
 
@@ -118,11 +118,15 @@ def test_candidates_are_made_once_for_all_methods_and_studies(apply, generate, t
     methods = TWO | {"best": {"kind": "select", "from": "first", "candidates": 3, "scorer": "clip"}}
     keys = {"scorers": {"clip": checkpoints.clip(tmp_path / "clip")}}
     study = apply(methods, **keys)
-    estimate = queueing.estimate(study)
+    estimate = missing_work.estimate(study)
     assert (estimate.images, estimate.selections) == ({"first": 12, "second": 4}, 4)
     assert not Job.objects.exists()
     generate(study)
-    assert (Candidate.objects.count(), queueing.queue_generation(study), queueing.estimate(study).bytes) == (16, 0, 0)
+    assert (Candidate.objects.count(), queueing.queue_generation(study), missing_work.estimate(study).bytes) == (
+        16,
+        0,
+        0,
+    )
     twin = generate(apply(methods | {"later": PLAIN | {"seed": 2}}, slug="twin", **keys))
     assert Candidate.objects.count() == 16
     assert output(twin, "best").image == output(study, "best").image
@@ -132,7 +136,7 @@ def test_a_method_that_falls_back_to_plain_sampling_gives_an_identical_pair(appl
     records = [{"text": "a red circle"}, {"text": "a red circle and a blue square"}]
     study = generate(apply({"plain": PLAIN, "parts": PLAIN | {"kind": "composable"}}, records=records))
     states.open_study(study)
-    assert dict(study.pairs.values_list("prompt__key", "status")) == {"1": "identical", "2": "live"}
+    assert dict(study.items.values_list("prompt__key", "status")) == {"1": "identical", "2": "live"}
 
 
 def test_a_selector_keeps_the_best_of_an_ensemble_and_ties_go_to_the_lowest_index(apply, generate, tmp_path):
@@ -185,10 +189,10 @@ def test_editing_a_prompt_drops_what_was_drawn_from_it_even_in_mid_job(apply, ge
     pools.edit_prompt(prompt, text="a green square")
     assert availability.missing(study) == {"first": {"absent": 1}, "second": {"absent": 1}}
     queueing.queue_generation(study)
-    batch = jobs.claim("slow", chores=False)
+    batch = jobs.claim("slow", light=False)
     pools.edit_prompt(prompt, text="a purple triangle")
     with pytest.raises(Cancelled):
-        drawing.draw(batch, runner.bench)
+        drawing.draw(batch, runner.state)
     made = output(generate(study), "first")
     assert made.image != old and made.candidate.provenance["text"] == "a purple triangle"
 
@@ -203,18 +207,18 @@ def test_a_method_is_fixed_once_it_has_outputs(apply, generate):
 def test_images_for_an_open_study_join_its_deck(apply, generate):
     states.open_study(study := generate(apply(TWO, prompts=2)))
     generate(apply(TWO, prompts=3))
-    assert study.pairs.filter(status="live").count() == 3
+    assert study.items.filter(status="live").count() == 3
 
 
 def test_a_lease_keeps_others_off_until_it_lapses_and_a_job_that_kills_workers_is_given_up(apply):
     queueing.queue_generation(apply(TWO, prompts=1))
-    assert len(jobs.claim("one", chores=False)) == 2
+    assert len(jobs.claim("one", light=False)) == 2
     jobs.reclaim_abandoned()
-    assert jobs.claim("two", chores=False) == []
+    assert jobs.claim("two", light=False) == []
     for _ in range(3):
         Job.objects.filter(state="running").update(due_at=timezone.now() - timedelta(minutes=1))
         jobs.reclaim_abandoned()
-        assert len(jobs.claim("two", chores=False)) == 1
+        assert len(jobs.claim("two", light=False)) == 1
     assert list(Job.objects.order_by("id").values_list("state", flat=True)) == ["failed", "running"]
 
 
@@ -222,8 +226,8 @@ def test_a_selector_waits_for_its_candidates_and_workers_keep_to_their_model(app
     other = PLAIN | {"model": "another/model"}
     best = {"kind": "select", "from": ["plain"], "scorer": "tifa", "candidates": 30}
     queueing.queue_generation(apply({"plain": PLAIN, "other": other, "best": best}, prompts=2))
-    first = jobs.claim("one", chores=False, last=Job(stage=1, lane="diptych/shapes"))
-    rest = [jobs.claim("two", chores=False) for _ in range(3)]
+    first = jobs.claim("one", light=False, last=Job(stage=1, lane="diptych/shapes"))
+    rest = [jobs.claim("two", light=False) for _ in range(3)]
     assert [[job.method.name for job in batch] for batch in (first, *rest)] == [["plain"], ["other"] * 2, ["plain"], []]
 
 
@@ -264,7 +268,7 @@ def test_a_batch_costs_the_database_no_more_in_a_long_queue(db, tmp_path):
     def cost_of_a_batch():
         steps = []
         connection.connection.set_progress_handler(lambda: steps.append(1), 10)
-        assert Runner(chores=False).run_batch()
+        assert Runner(light=False).run_batch()
         connection.connection.set_progress_handler(None, 0)
         return len(steps)
 

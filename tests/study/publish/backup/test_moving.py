@@ -14,7 +14,7 @@ from study.queries import results
 study, out = Study.objects.get(), pathlib.Path("seen")
 for name in exports.FORMATS:
     exports.export(study, name, out / name)
-(out / "results").write_text(json.dumps(results.results(study), sort_keys=True))
+(out / "results").write_text(json.dumps(results.results(study).to_dict(), sort_keys=True))
 """
 
 

@@ -84,7 +84,7 @@ def test_every_row_and_file_comes_back(make_study, visitor, tmp_path):
 def test_data_is_overwritten_only_when_asked_and_nothing_runs(backup):
     with pytest.raises(UserError, match="--force"):
         restore(backup)
-    worker = Worker.objects.create(name="busy", chores=True, seen_at=timezone.now())
+    worker = Worker.objects.create(name="busy", light=True, seen_at=timezone.now())
     with pytest.raises(UserError, match="Stop the site"):
         restore(backup, overwrite=True)
     assert Trial.objects.votes().count() == 7

@@ -89,7 +89,7 @@ def test_images_that_anyone_objected_to_are_held_back(make_study, visitor, expor
             assert storage.read(image.path) not in held
             assert image.sha256.encode() not in held
         assert (storage.read(cleared.path) in held) == (format in ("dpo", "hf", "images"))
-    assert len(exported(study, "jsonl").read_text().splitlines()) == results(study)["votes"] == 6
+    assert len(exported(study, "jsonl").read_text().splitlines()) == results(study).to_dict()["votes"] == 6
 
 
 def test_datasets_show_images_as_raters_saw_them(db, tmp_path, visitor, exported):

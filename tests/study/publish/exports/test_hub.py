@@ -57,12 +57,12 @@ def test_the_card_gives_protocol_results_and_sources(make_study, visitor, export
     Pool.objects.update(source="Written by the authors", licence="CC0")
     card = DatasetCard.load(exported(study, "hf") / "README.md")
     assert [config["config_name"] for config in card.data["configs"]] == ["votes", "images", "prompts", "outputs"]
-    (found,) = results(study)["comparisons"]
+    (found,) = results(study).to_dict()["comparisons"]
     for expected in (
-        "18 blind side-by-side votes by 3 simulated raters on 2 text-to-image methods and 6 prompts",
+        "18 side-by-side votes by 3 simulated raters on 2 text-to-image methods and 6 prompts",
         f"| alpha | beta | {found['overall_win_rate']:.1%} |",
         f"| {found['wins']} | {found['losses']} | {found['ties']} |",
-        *("Which is calmer?", "Volunteers, unpaid", "left, right, equally good, both bad"),
+        *("Which is calmer?", "Volunteers, unpaid", "“Equally good” or “Both bad”"),
         *("Written by the authors", "CC0", "The votes are simulated"),
     ):
         assert expected in card.text

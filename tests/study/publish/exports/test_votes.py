@@ -51,7 +51,7 @@ def test_analysing_an_export_gives_the_results(make_study, visitor, exported, cl
     def figures(found):
         return {(c["a"], c["b"]): [c["wins"], c["losses"], c["ties"], c["win_rate"], *c["ci"]] for c in found}
 
-    expected = figures(results(study)["comparisons"])
+    expected = figures(results(study).to_dict()["comparisons"])
     for format in ("csv", "jsonl"):
         read = read_votes(exported(study, format))
         found = figures(summarise(read.votes, comparisons=read.comparisons, live=read.live).to_dict()["comparisons"])
@@ -75,7 +75,7 @@ def test_evalica_reads_the_arena_export_and_ranks_alike(make_study, visitor, exp
     sides = {"model_a": evalica.Winner.X, "model_b": evalica.Winner.Y}
     winners = [sides.get(winner, evalica.Winner.Draw) for winner in battles["winner"]]
     scores = np.log(evalica.bradley_terry(battles["model_a"], battles["model_b"], winners).scores)
-    (ranking,) = results(study)["rankings"]
+    (ranking,) = results(study).to_dict()["rankings"]
     assert {each["method"]: each["score"] for each in ranking} == pytest.approx(dict(scores - scores.mean()), abs=1e-3)
 
 
