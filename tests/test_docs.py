@@ -11,8 +11,9 @@ import typer
 
 from study.cli import DJANGO_COMMANDS, app
 from study.config import studyfile
+from study.config.panel import Panel
 from study.config.recipes import ImportSettings, SelectSettings
-from study.config.rules import Checks, Panel, Voting
+from study.config.rules import Checks, Voting
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -18,7 +18,7 @@ JSON = dict[str, Any]
 
 FROZEN_RULES = ("question", "checks", "image_size", "safety_check", "simulated")
 FROZEN_VOTING = ("allow_ties", "allow_both_bad", "adaptive")
-DECK_RULES = ("checks", "image_size", "prompts", "safety_check")
+DECK_RULES = ("checks", "fit", "image_size", "prompts", "safety_check")
 CODES = ("access_code", "completion_code", "completion_url")
 
 

@@ -7,7 +7,9 @@ from pydantic import BaseModel, Field, field_validator
 from generation import registry
 from generation.scorers.catalog import FidSettings, WriterSettings
 from study.common.validation import suggestion, validated
-from study.config.rules import Rules, Section, Text
+from study.config.imports import ImportSettings
+from study.config.rules import Rules
+from study.config.sections import Section
 from study.errors import UserError
 
 FID = "fid"
@@ -32,11 +34,6 @@ class SelectSettings(Section):
         if scorer.lower() not in registry.scorers():
             raise ValueError(f"there is no scorer “{scorer}”. {suggestion(scorer, registry.scorers())}".rstrip("."))
         return scorer.lower()
-
-
-class ImportSettings(Section):
-    folder: Text = Field("", description="A folder or zip of images, relative to the study file.")
-    description: Text = Field("", max_length=2000, description="How the images were made, for reports and datasets.")
 
 
 def method_kinds() -> dict[str, type[BaseModel]]:

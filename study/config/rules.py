@@ -1,10 +1,12 @@
 """A study's settings, as the study file and the console both give them."""
 
 from datetime import UTC, date, datetime, time
-from typing import Annotated, Any, Self
-from urllib.parse import quote
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
+
+from study.config.panel import Panel
+from study.config.sections import Section, Text
 
 DEFAULT_INSTRUCTIONS = """\
 You will see a short text and two images made from it. Pick the one that answers the question better.
@@ -15,33 +17,6 @@ The images are computer-generated, and some may look odd or unsettling. We recor
 takes, and may publish them under a random code. We do not store your name or network address. A cookie keeps your
 place. You can stop at any time, and you can withdraw, which erases your votes.
 """
-PROLIFIC_PARAMETER = "PROLIFIC_PID"
-PROLIFIC_COMPLETION = "https://app.prolific.com/submissions/complete?cc={code}"
-
-
-def _storable(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("it holds a NUL character")
-    return text
-
-
-Text = Annotated[str, AfterValidator(_storable)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _ignore_case(cls, data: Any) -> Any:
-        return lower_keys(data) if isinstance(data, dict) else data
-
-
-def lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    lowered = {key.lower(): value for key, value in table.items()}
-    if len(lowered) < len(table):
-        raise ValueError("a key is given twice, in different letter case")
-    return lowered
 
 
 class Voting(Section):
@@ -92,31 +67,6 @@ class Checks(Section):
         return self
 
 
-class Panel(Section):
-    parameter: str = Field(PROLIFIC_PARAMETER, pattern=r"^[\w.-]{1,50}$", description="The link's id parameter.")
-    votes: int | None = Field(None, ge=1, description="Pairs per participant, if not the cap per rater.")
-    completion_code: Text = Field("", max_length=100, description="Shown once every vote is stored.")
-    completion_url: Text = Field(
-        "", pattern=r"^(https?://\S+)?$", description="Where to go afterwards; {id} and {code} are filled in."
-    )
-
-    @model_validator(mode="after")
-    def _has_way_back(self) -> Self:
-        if not self.completion_code and not self.completion_url:
-            raise ValueError("a panel needs a completion_code or a completion_url, or nobody can be paid")
-        return self
-
-    @property
-    def query(self) -> str:
-        """What the panel's link must end in. Prolific fills in its own placeholder."""
-        placeholder = f"{{{{%{self.parameter}%}}}}" if self.parameter == PROLIFIC_PARAMETER else "ID"
-        return f"?{self.parameter}={placeholder}"
-
-    def way_back(self, panel_id: str) -> str:
-        url = self.completion_url or (PROLIFIC_COMPLETION if self.parameter == PROLIFIC_PARAMETER else "")
-        return url.replace("{id}", quote(panel_id, safe="")).replace("{code}", quote(self.completion_code, safe=""))
-
-
 class Rules(Section):
     """Everything about a study but its prompts, methods and comparisons."""
 
@@ -128,6 +78,10 @@ class Rules(Section):
     consent: Text = Field(DEFAULT_CONSENT.strip(), min_length=1, max_length=50_000, description="Markdown.")
     recruitment: Text = Field("", max_length=2000, description="How raters were found and paid, for the report.")
     image_size: int | None = Field(None, ge=64, le=2048, description="The longer side of the images that raters get.")
+    fit: Literal["crop", "pad"] | None = Field(None, description="For compared images that differ in shape.")
+    language: Literal["en", "zh", "es", "fr", "de", "ja", "ko", "pt", "ar"] = Field(
+        "en", description="Of the raters' buttons and notices."
+    )
     safety_check: bool = Field(False, description="Withhold what the safety checker flags, for every method alike.")
     simulated: bool = Field(False, description="The votes come from scripts. Results and exports say so.")
     voting: Voting = Voting()

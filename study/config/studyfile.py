@@ -12,7 +12,8 @@ from pydantic import AfterValidator, Field
 from analysis.text import read_text
 from study.common.validation import validated
 from study.config import recipes
-from study.config.rules import Rules, lower_keys
+from study.config.rules import Rules
+from study.config.sections import lower_keys
 from study.errors import UserError
 
 MAX_BYTES = 2**20

@@ -14,7 +14,8 @@ from generation.scorers.catalog import WriterSettings
 from study.actions.studies import FROZEN_RULES, FROZEN_VOTING
 from study.common.validation import validated
 from study.config import recipes, studyfile
-from study.config.rules import Checks, Panel, Rules, Voting
+from study.config.panel import Panel
+from study.config.rules import Checks, Rules, Voting
 from study.console import access, untrusted_settings
 from study.console.forms.base import Form, Upload
 from study.console.forms.pools import PromptFiles
