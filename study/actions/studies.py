@@ -1,18 +1,16 @@
-"""Creating, changing, copying and deleting studies."""
+"""Creating a study, and changing its settings."""
 
 from typing import Any
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 
-from study.actions import checks, counts, deck, freezing, history, images, methods
+from study.actions import counts, deck, freezing, history
 from study.config import recipes
 from study.config.rules import Rules
 from study.config.studyfile import check_slug
 from study.errors import UserError
-from study.models import Consent, Criterion, Draw, Event, Method, Metric, Output, Pool, Slot, Study, Trial
+from study.models import Consent, Criterion, Draw, Event, Method, Metric, Output, Pool, Study, Trial
 from study.models.studies import new_secret
-from study.queries.availability import rendition_paths
 
 JSON = dict[str, Any]
 
@@ -62,34 +60,6 @@ def update_study(study: Study, pool: Pool, rules: Rules) -> list[str]:
     if any(key.partition(".")[0] in DECK_RULES for key in new):
         deck.refresh_after_commit(study)
     return list(new)
-
-
-@transaction.atomic
-def copy_study(study: Study, slug: str, pool: Pool | None = None) -> Study:
-    """A draft with the same rules, methods and imported images, and no raters. `pool` is a copy of its pool."""
-    twin = create_study(slug, pool or study.pool, study.rules, like=study)
-    for method in sorted(study.methods.all(), key=lambda method: method.kind == Method.SELECT):
-        copied = methods.copy_method(method, twin, method.name)
-        Method.objects.filter(pk=copied.pk).update(position=method.position, revision=method.revision)
-    methods.set_comparisons(twin, list(study.arms().values()))
-    checks.supply(twin, checks.supplied(study))
-    return twin
-
-
-def delete_study(study: Study, *, with_votes: bool = False) -> None:
-    """Delete a study and the images that only it used. One with votes goes only when that is asked for."""
-    with transaction.atomic():
-        freezing.lock(study)
-        if not with_votes and freezing.has_votes(study):
-            raise freezing.refusal(study, "it is not deleted unless you confirm that they go too", "Export them first")
-        drawn = Draw.objects.filter(method__study=study).values_list("candidate__image", flat=True)
-        used = {*drawn, *Slot.objects.filter(item__study=study).values_list("image", flat=True)}
-        copies = rendition_paths(study)
-        Trial.objects.filter(rater__study=study).delete()
-        study.delete()
-    for path in copies:
-        default_storage.delete(path)
-    images.delete_unused(used)
 
 
 def _refuse_frozen_changes(study: Study, before: Rules, pool: Pool) -> None:

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from analysis.wording import counted
-from study.actions import applying, curating, deck, methods, queueing, sharing, states, studies
+from study.actions import applying, copies, curating, deck, methods, queueing, sharing, states, studies
 from study.config import studyfile
 from study.errors import UserError
 from study.models import Job, Method, Study
@@ -61,7 +61,7 @@ def copy(run: RunningRequest) -> Result:
     with transaction.atomic():
         if run.arguments["own_pool"]:
             pool = curating.copy_pool(pool, curating.free_name(f"{slug}-prompts"), run.user)
-        twin = studies.copy_study(run.study, slug, pool)
+        twin = copies.copy_study(run.study, slug, pool)
         sharing.take_ownership(twin, run.user)
         return run.done(f"Copied from “{run.study}”", twin)
 
@@ -71,7 +71,7 @@ def delete(run: RunningRequest) -> Result:
     """The job names its study among its arguments, or it would be deleted with it."""
     study = Study.objects.filter(pk=run.arguments["doomed"]).first()
     if study:
-        studies.delete_study(study, with_votes=run.arguments["with_votes"])
+        copies.delete_study(study, with_votes=run.arguments["with_votes"])
     return {"message": "Deleted the study."}
 
 

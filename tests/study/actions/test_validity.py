@@ -11,7 +11,7 @@ from django.db.models import ProtectedError
 from PIL import Image, PngImagePlugin
 from scipy.stats import binomtest
 
-from study.actions import applying, raters, reviews, states, studies
+from study.actions import applying, copies, raters, reviews, states
 from study.config import studyfile
 from study.errors import UserError
 from study.media import storage
@@ -203,7 +203,7 @@ def test_frozen_studies_can_grow_and_lose_nothing_by_accident(file, visitor):
     rater.finish()
     assert results(study).to_dict()["votes"] == 24
     with pytest.raises(UserError, match="has votes"):
-        studies.delete_study(study)
+        copies.delete_study(study)
     with pytest.raises(ProtectedError):
         study.pool.prompts.first().delete()
     raters.exclude(Rater.objects.get(), "testing")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from study.actions import applying, pools, studies
+from study.actions import applying, copies, pools
 from study.config import studyfile
 from study.config.rules import Rules
 from study.errors import UserError
@@ -148,12 +148,12 @@ def test_two_studies_may_each_have_their_own_method_of_one_name(db, tmp_path):
 def test_a_copy_shares_the_images_and_deleting_a_study_frees_only_its_own(make_study, visitor, settings):
     study = make_study()
     visitor().join().finish()
-    twin = studies.copy_study(study, "twin")
+    twin = copies.copy_study(study, "twin")
     paths = [settings.HOME / "media" / image.path for image in Image.objects.all()]
-    studies.delete_study(study, with_votes=True)
+    copies.delete_study(study, with_votes=True)
     assert (twin.state, twin.raters.count(), twin.methods.first().outputs.count()) == ("draft", 0, 6)
     assert all(path.exists() for path in paths)
-    studies.delete_study(twin)
+    copies.delete_study(twin)
     assert not Image.objects.exists() and not any(path.exists() for path in paths)
 
 

@@ -11,7 +11,7 @@ from django.test import Client
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from study.actions import states, studies
+from study.actions import copies, states
 from study.errors import UserError
 from study.models import ImageReport, Item, Rater, Study, Throttle, Trial
 from study.models.voting import now_ms
@@ -129,7 +129,7 @@ def test_a_late_vote_on_a_released_trial_is_kept(make_study, visitor):
 )
 def test_counts_always_equal_the_trials_held(make_study, visitor, steps):
     for old in Study.objects.all():
-        studies.delete_study(old, with_votes=True)
+        copies.delete_study(old, with_votes=True)
     study = make_study(prompts=3, methods=3, image_size=64, voting={"allow_ties": True})
     crowd = [visitor().join() for _ in range(3)]
     for who, step in steps:
