@@ -75,8 +75,6 @@ if _bucket := env.text("DIPTYCH_S3_BUCKET"):
 
 INSTALLED_APPS = [
     "study",
-    "unfold.apps.BasicAppConfig",
-    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -131,14 +129,6 @@ SESSION_COOKIE_PATH = "/console/"
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
 FILE_UPLOAD_TEMP_DIR = HOME / "incoming"  # The system's folder for temporary files may be held in memory.
 FILE_UPLOAD_TEMP_DIR.mkdir(exist_ok=True)
-_blues = {50: "f1f5fe", 100: "e8effd", 400: "8fb3ff", 500: "7aa3f7", 600: "2557c7", 700: "1d46a3"}
-UNFOLD = {
-    "SITE_TITLE": "Diptych",
-    "SITE_HEADER": "Diptych",
-    "SITE_URL": None,
-    "SITE_ICON": f"{STATIC_URL}study/mark.svg",
-    "COLORS": {"primary": {str(weight): f"#{colour}" for weight, colour in _blues.items()}},
-}
 
 # Errors go to stderr. There is no access log, which would hold addresses and panel ids.
 LOGGING = {

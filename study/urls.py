@@ -10,7 +10,7 @@ urlpatterns = [
     path("s/<slug:slug>/hand", votes.hand, name="hand"),
     path("s/<slug:slug>/", visit.visit, name="visit"),
     path("s/<slug:slug>/withdraw", visit.withdraw, name="withdraw"),
-    path("console/", include("study.console.urls", namespace="console")),
+    path("console/", include("study.console.urls")),
     path("results/<slug:slug>/", results.public, name="published"),
     path("health", pages.health),
     path("", pages.front),

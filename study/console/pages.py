@@ -21,11 +21,14 @@ from analysis.errors import InputError
 from study.actions import accounts, states
 from study.common.actor import Actor, Via, acting
 from study.console import access
-from study.console.site import POLICY, site
 from study.errors import UserError
 from study.models import Role, Study
+from study.server import middleware
 
 View = Callable[..., HttpResponseBase]
+
+# The page that shows how a zip was matched has its pictures inside it.
+POLICY = middleware.POLICY.replace("img-src 'self'", "img-src 'self' data:")
 
 
 class Request(HttpRequest):
@@ -37,11 +40,11 @@ class Request(HttpRequest):
 
 
 def open_page(view: View) -> View:
-    """A page in the console's theme that needs no login."""
+    """A page of the console that needs no login."""
 
     @wraps(view)
     @require_http_methods(["GET", "HEAD", "POST"])
-    def themed(request: Request, **arguments: Any) -> HttpResponseBase:
+    def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
         try:
             if any(
                 "\0" in value for given in (request.GET, request.POST, arguments) for value in map(str, given.values())
@@ -56,7 +59,7 @@ def open_page(view: View) -> View:
         response["Content-Security-Policy"] = POLICY
         return response
 
-    return themed
+    return guarded
 
 
 def page(view: View) -> View:
@@ -99,7 +102,8 @@ def pool_page(*, editing: bool = False, posting_edits: bool = True) -> Callable[
 
 
 def show(request: Request, template: str, title: str, **context: Any) -> HttpResponse:
-    frame = site.each_context(request) | {"title": title}
+    section = request.path.split("/")[2]
+    frame: dict[str, Any] = {"title": title, "section": section if section in ("pools", "account") else "studies"}
     if request.user.is_authenticated:
         frame["guest"] = accounts.is_guest(request.user)
     if hasattr(request, "study"):

@@ -14,7 +14,7 @@ from study.console.views import (
     studies,
 )
 
-app_name = "admin"  # The theme's templates link to admin:index, admin:logout and admin:password_change.
+app_name = "console"
 
 _study = [
     path("", studies.overview, name="study"),
@@ -64,7 +64,7 @@ urlpatterns = [
     path("logout/", accounts.logout, name="logout"),
     path("join/<str:secret>/", accounts.join, name="join"),
     path("guest/<str:secret>/", accounts.guest, name="guest"),
-    path("account/", accounts.account, name="password_change"),
+    path("account/", accounts.account, name="account"),
     path("account/invite/", accounts.invite, name="invite"),
     path("new/", studies.new, name="new_study"),
     path("new/file/", studies.new_from_file, name="new_from_file"),

@@ -9,6 +9,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.core.management.color import no_style
 from django.db import migrations, models
+from django.db.migrations.recorder import MigrationRecorder
 
 import study.models.studies
 import study.models.voting
@@ -55,6 +56,10 @@ FILL = [
     SELECT id, study_id, pool_id, created_at, 'console', user_id, 'note', text FROM old_change
     """,
 ]
+
+
+def forget_admin(apps, editor):
+    MigrationRecorder(editor.connection).migration_qs.filter(app="admin").delete()
 
 
 def continue_ids(apps, editor):
@@ -108,6 +113,9 @@ class Migration(migrations.Migration):
         migrations.AlterField("study", "deck_size", models.IntegerField(default=0, help_text="How many different items one rater could be dealt.")),
         migrations.AddField("study", "criteria_version", models.CharField(max_length=32, default=study.models.studies.new_secret, help_text="Changes with its criteria.")),
         migrations.DeleteModel("Snapshot"),
+        # Format 1 had Django's admin installed, with no model registered, so its log is empty.
+        migrations.RunSQL("DROP TABLE IF EXISTS django_admin_log"),
+        migrations.RunPython(forget_admin),
         migrations.RunSQL([f"CREATE TABLE old_{name} AS SELECT * FROM study_{name}" for name in REBUILT]),
         *(migrations.DeleteModel(name) for name in REBUILT),
         migrations.CreateModel(

@@ -8,7 +8,7 @@ from django.contrib.auth import forms as auth
 from django.contrib.auth.models import User
 
 from study.actions import throttle
-from study.console.forms.base import Form, Themed
+from study.console.forms.base import Form
 from study.models import Role
 from study.rater.access import network
 
@@ -18,7 +18,7 @@ TRIES_PER_NETWORK, TRIES_PER_ACCOUNT = 10, 50
 PASSWORD_HELP = "At least 10 characters, and not a common one."
 
 
-class LoginForm(Themed, auth.AuthenticationForm):
+class LoginForm(Form, auth.AuthenticationForm):
     error_messages = auth.AuthenticationForm.error_messages | {"invalid_login": "That name and password do not match."}
 
     def clean(self) -> dict[str, Any]:
@@ -35,7 +35,9 @@ class LoginForm(Themed, auth.AuthenticationForm):
         return cleaned
 
 
-class JoinForm(Themed, auth.UserCreationForm):
+class JoinForm(auth.UserCreationForm):
+    template_name = Form.template_name
+
     class Meta:
         model = User
         fields = ["username"]
@@ -47,7 +49,7 @@ class JoinForm(Themed, auth.UserCreationForm):
         self.fields["password2"].label, self.fields["password2"].help_text = "Password again", ""
 
 
-class PasswordForm(Themed, auth.PasswordChangeForm):
+class PasswordForm(Form, auth.PasswordChangeForm):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.fields["old_password"].widget.attrs.pop("autofocus")

@@ -1,33 +1,13 @@
-"""Forms in the theme's widgets, and fields that several of them need."""
+"""The layout of forms, and fields that several of them need."""
 
 from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
-from unfold import widgets
-
-THEME = {
-    forms.Textarea: widgets.TEXTAREA_CLASSES,
-    forms.CheckboxInput: widgets.CHECKBOX_CLASSES,
-    forms.CheckboxSelectMultiple: [],
-    forms.RadioSelect: [],
-    forms.FileInput: [],
-    forms.Select: widgets.SELECT_CLASSES,
-}
 
 
-class Themed(forms.BaseForm):
+class Form(forms.Form):
     template_name = "console/parts/fields.html"
-
-    def __getitem__(self, name: str) -> forms.BoundField:
-        widget = self.fields[name].widget
-        classes = next((found for kind, found in THEME.items() if isinstance(widget, kind)), widgets.INPUT_CLASSES)
-        widget.attrs["class"] = " ".join(classes)
-        return super().__getitem__(name)
-
-
-class Form(Themed, forms.Form):
-    pass
 
 
 class LongText(forms.CharField):

@@ -1,24 +1,25 @@
 """Getting in and out, and looking after one's account."""
 
 from django.contrib import auth, messages
-from django.contrib.auth.views import LogoutView
+from django.contrib.auth.views import LoginView, LogoutView
 from django.core.exceptions import PermissionDenied
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from study.actions import accounts
 from study.console import access
-from study.console.forms.accounts import JoinForm, PasswordForm
+from study.console.forms.accounts import JoinForm, LoginForm, PasswordForm
 from study.console.pages import Request, address, attempt, chosen_id, go, open_page, page, posted, refuse, show
-from study.console.site import site
 
 logout = LogoutView.as_view(next_page="console:login")
 
 
 @open_page
-def login(request: Request) -> HttpResponse:
-    return site.login(request, {"title": "Log in", "first_run": not accounts.any_exist()})
+def login(request: Request) -> HttpResponseBase:
+    context = {"title": "Log in", "first_run": not accounts.any_exist()}
+    view = LoginView.as_view(form_class=LoginForm, template_name="console/login.html", extra_context=context)
+    return view(request)
 
 
 @open_page
@@ -61,7 +62,7 @@ def account(request: Request) -> HttpResponse:
         accounts.set_password(request.user, form.cleaned_data["new_password1"])
         auth.update_session_auth_hash(request, request.user)
         messages.success(request, "Your password is changed, and your other sessions have ended.")
-        return go("password_change")
+        return go("account")
     return _account(request, form)
 
 
@@ -74,7 +75,7 @@ def invite(request: Request) -> HttpResponse:
     elif request.method == "POST":
         link = address(request, reverse("console:join", args=[accounts.invite(request.user)]))
         return _account(request, PasswordForm(request.user), link)
-    return go("password_change")
+    return go("account")
 
 
 def _account(request: Request, form: PasswordForm, link: str = "") -> HttpResponse:

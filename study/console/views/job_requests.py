@@ -67,7 +67,7 @@ def _show(request: Request, template: str, job_request: JobRequest, title: str, 
 def _move_on(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
     """The work is saved, so the request is no longer needed. A poll is told to reload, and so does not use it up."""
     result = job.result or {}
-    if "HX-Request" in request.headers:
+    if "X-Poll" in request.headers:
         return HttpResponse()
     if "message" in result:
         messages.success(request, result["message"])

@@ -3,12 +3,14 @@
 import json
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from study.errors import UserError
 
 NAME = "manifest.json"
-FORMAT = 1
+FORMAT = 1  # Of the archive. The migrations in its manifest say which stored format its tables have.
+# Stored format 1 has Django's admin, whose one table was always empty.
+ADMIN_APP, ADMIN_TABLE = "admin", "django_admin_log"
 
 
 class Table(BaseModel):
@@ -23,6 +25,11 @@ class Manifest(BaseModel):
     migrations: list[tuple[str, str]]
     tables: dict[str, Table]
     files: int
+
+    @field_validator("migrations")
+    @classmethod
+    def _without_admin(cls, migrations: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        return [(app, name) for app, name in migrations if app != ADMIN_APP]
 
 
 def table_member(table: str) -> str:

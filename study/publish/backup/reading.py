@@ -12,7 +12,7 @@ from stream_unzip import UnzipError, stream_unzip
 from study.common.progress import Progress, silent
 from study.errors import UserError
 from study.media import originals
-from study.publish.backup.manifest import NAME, Manifest, read_manifest, table_member
+from study.publish.backup.manifest import ADMIN_TABLE, NAME, Manifest, read_manifest, table_member
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ def check(path: Path, progress: Progress) -> Manifest:
 
 def tables(path: Path, manifest: Manifest) -> Iterator[tuple[str, Iterator[bytes]]]:
     """Each table's name and lines."""
-    wanted = {table_member(table): table for table in manifest.tables}
+    wanted = {table_member(table): table for table in manifest.tables if table != ADMIN_TABLE}
     for name, blocks in _members(path):
         if name in wanted:
             yield wanted.pop(name), _lines(blocks)

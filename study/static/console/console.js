@@ -1,4 +1,4 @@
-// Small comforts on top of ordinary forms. The theme's htmx does the polling.
+// Small comforts on top of ordinary forms.
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches("[data-copy]")) return;
@@ -15,15 +15,13 @@ document.addEventListener("change", ({ target }) => {
   if (target.dataset.all) for (const box of document.getElementsByName(target.dataset.all)) box.checked = target.checked;
 });
 
-function checkSize(event) {
-  const { target } = event;
+function checkSize({ target }) {
   if (target.type !== "file") return;
-  event.stopPropagation(); // The theme would write the file's name into the nearest text field.
   const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
   target.setCustomValidity(size > Number(target.dataset.limit) ? `The limit is ${target.dataset.limitText}.` : "");
   if (size) target.reportValidity();
 }
-document.addEventListener("change", checkSize, true);
+document.addEventListener("change", checkSize);
 
 for (const name of ["dragenter", "dragleave", "drop"]) {
   document.addEventListener(name, ({ target }) => target.type === "file" && target.classList.toggle("over", name === "dragenter"));
@@ -68,19 +66,31 @@ function upload(form, submitter) {
   submitter.disabled = true;
 }
 
-// A hidden tab asks for nothing, and so sets off no counting. Nor is what somebody is typing swept away.
-document.addEventListener("htmx:beforeRequest", (event) => {
-  const typing = event.target.contains(document.activeElement) && document.activeElement.matches("input, select");
-  if (document.hidden || typing) event.preventDefault();
-});
-
-// If the answer lacks the part that was asked for, the session has ended or the task has moved on.
-document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (detail.xhr.status < 500 && !detail.serverResponse.includes('id="live"')) {
-    detail.shouldSwap = false;
-    location.reload();
+// The part of a page with the id "live" is renewed after as many seconds as its data-refresh says.
+async function keepFresh() {
+  const live = () => document.getElementById("live");
+  while (live()?.dataset.refresh) {
+    await new Promise((wake) => setTimeout(wake, 1000 * live().dataset.refresh));
+    // A hidden tab asks for nothing, and so sets off no counting.
+    const page = document.hidden ? null : await fetchAgain();
+    if (!page) continue;
+    const fresh = page.getElementById("live");
+    if (!fresh) return location.reload(); // The login has ended, or the job has moved on.
+    const typing = live().contains(document.activeElement) && document.activeElement.matches("input, select");
+    if (!typing && fresh.outerHTML !== live().outerHTML) live().replaceWith(fresh);
   }
-});
+}
 
+// Gives null while the server is out of reach.
+async function fetchAgain() {
+  try {
+    const response = await fetch(location.href, { headers: { "X-Poll": "1" } });
+    return response.status < 500 ? new DOMParser().parseFromString(await response.text(), "text/html") : null;
+  } catch {
+    return null;
+  }
+}
+
+keepFresh();
 document.querySelector("form[data-automatic]")?.requestSubmit();
 document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });

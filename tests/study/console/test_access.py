@@ -12,7 +12,7 @@ from tests.support.console import upload, zipped
 from tests.support.trials import image_in
 
 NO_LOGIN = {"login", "logout", "join", "guest"}
-PERSONAL = {"index", "pools", "password_change", "invite", "new_study", "new_from_file", "new_pool", "merge"}
+PERSONAL = {"index", "pools", "account", "invite", "new_study", "new_from_file", "new_pool", "merge"}
 VIEWERS_SEE = {
     *("study", "qr_code", "settings", "download_file", "methods", "method", "generation", "gallery", "gallery_prompt"),
     *("review", "disputes", "image", "results", "raters", "downloads", "sharing", "log", "pool", "prompt", "sample"),
@@ -213,7 +213,7 @@ def test_no_page_allows_inline_scripts_or_skips_the_csrf_check(study, ada):
     for name, url in urls(study).items():
         if name != "logout":
             response = ada.client.get(url)
-            assert "script-src 'self' 'unsafe-eval';" in response["Content-Security-Policy"], name
+            assert "script-src 'self'; style-src 'self';" in response["Content-Security-Policy"], name
             assert response.streaming or not re.search(rb"<script(?![^>]* src=)", response.content), name
     ada.client.handler.enforce_csrf_checks = True
     assert {ada.client.post(url).status_code for url in urls(study).values()} == {403}
