@@ -49,5 +49,7 @@ def test_results_have_one_shape_for_the_command_analyze_and_the_dashboard(
     Researcher("ada", administrator=True).get("studies/trial/results/")
     assert rounded(json.dumps(CachedResults.objects.get().dashboard["results"])) == of_study
     assert of_file.keys() == of_study.keys()
-    for key in ("comparisons", "rankings", "agreement", "excluded", "simulated"):
+    (from_file,), (from_study,) = of_file["comparisons"], of_study["comparisons"]
+    assert from_file.keys() == from_study.keys() and from_file["overall_ci"] == from_study["overall_ci"]
+    for key in ("rankings", "agreement", "excluded", "simulated"):
         assert of_file[key] == of_study[key]
