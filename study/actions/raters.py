@@ -24,6 +24,7 @@ def withdraw(rater: Rater) -> None:
     """Erase a rater's votes. Their row stays, so that a panel id cannot take part again."""
     freezing.lock(rater.study)
     counts.delete(rater.trials.all())
+    rater.reports.update(rater=None)
     staying = Rater.objects.filter(pk=rater.pk, withdrawn_at=None)
     if staying.update(withdrawn_at=timezone.now(), holds_until=None) and not rater.preview:
         history.record(rater.study, Event.Kind.RATER, "A rater withdrew, which erased their votes")

@@ -15,7 +15,7 @@ def review(study: Study, image: Image, *, withdrawn: bool) -> str:
     freezing.lock(study)
     before = study.reviews.filter(image=image).values("withdrawn").first()
     Review.objects.update_or_create(study=study, image=image, defaults={"withdrawn": withdrawn})
-    ImageReport.objects.filter(rater__study=study, image=image).update(reviewed=True)
+    ImageReport.objects.filter(study=study, image=image).update(reviewed=True)
     # This cannot wait for a job: no rater may be dealt the image once it is withdrawn.
     deck.refresh(study, prompts=set(image.outputs.filter(method__study=study).values_list("prompt", flat=True)))
     draws = Draw.objects.filter(candidate__image=image).select_related("method", "prompt").order_by("id")

@@ -109,5 +109,6 @@ def _store_under_lock(rater: Rater, ticket: int, choice: str, response_ms: int |
 
 def _report(rater: Rater, trial: Trial, side: str) -> None:
     image = trial.item.slots.get(slot=answers.slot_on(trial.layout, side)).image_id
-    ImageReport.objects.get_or_create(rater=rater, image_id=image, defaults={"prompt_id": trial.item.prompt_id})
+    about = {"study_id": rater.study_id, "prompt_id": trial.item.prompt_id}
+    ImageReport.objects.get_or_create(rater=rater, image_id=image, defaults=about)
     counts.void(rater.trials.filter(item__slots__image=image))

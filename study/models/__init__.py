@@ -4,9 +4,9 @@ from study.models.access import Invitation, Member, Publication, Role, Throttle
 from study.models.console import CachedResults, JobRequest
 from study.models.deck import Arm, Comparison, Item, Slot
 from study.models.history import Event
-from study.models.images import Candidate, Draw, Image, Output, Score
+from study.models.images import Candidate, Counting, Draw, Image, Output, Score
 from study.models.jobs import Job, Worker
-from study.models.pools import Pool, Prompt
+from study.models.pools import FormerMatch, Pool, Prompt
 from study.models.reviews import ImageReport, Review
 from study.models.studies import Consent, Criterion, Method, Metric, Study
 from study.models.voting import Rater, Trial
@@ -17,9 +17,11 @@ __all__ = [
     "Candidate",
     "Comparison",
     "Consent",
+    "Counting",
     "Criterion",
     "Draw",
     "Event",
+    "FormerMatch",
     "Image",
     "ImageReport",
     "Invitation",

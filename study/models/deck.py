@@ -58,6 +58,7 @@ class Item(models.Model):
     fingerprint = models.BigIntegerField(help_text="Equal for items that look the same to a rater.")
     width = models.SmallIntegerField(default=0, help_text="Of each image as raters get it; 0 until the deck is built.")
     height = models.SmallIntegerField(default=0)
+    fit = models.CharField(max_length=4, blank=True, help_text="“crop” or “pad”, if an image has another shape.")
     dealt = models.IntegerField(default=0, help_text="How many of its trials are held.")
     order = models.IntegerField(default=new_order, help_text="Its place among the items dealt equally often.")
 

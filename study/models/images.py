@@ -19,6 +19,7 @@ class Image(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["id"], condition=models.Q(unsafe=True), name="flagged_images")]
+    arriving_since = models.DateTimeField(null=True, help_text="Set while whoever stored it has yet to put it to use.")
 
     @property
     def path(self) -> str:
@@ -43,6 +44,13 @@ class Draw(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["method", "prompt", "index"], name="one_draw_per_index")]
+
+
+class Counting(models.Model):
+    """How the numbers in the names of a method's imported files were read, so that later files are read alike."""
+
+    method = models.OneToOneField("Method", models.CASCADE, primary_key=True, related_name="counting")
+    keys = models.JSONField(help_text="Of study.inputs.naming.Naming.")
 
 
 class Output(models.Model):

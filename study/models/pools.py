@@ -13,6 +13,7 @@ class Pool(models.Model):
     name = models.CharField(max_length=100, unique=True)
     source = models.TextField(blank=True)
     licence = models.TextField(blank=True)
+    numbered_by_row = models.BooleanField(default=False, help_text="Its ids count the rows of a file that had none.")
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="pools")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -45,3 +46,11 @@ class Prompt(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class FormerMatch(models.Model):
+    """The text that an image was imported for, kept after that prompt was reworded or removed."""
+
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="former_matches")
+    sha256 = models.CharField(max_length=64)
+    text = models.TextField()

@@ -5,9 +5,10 @@ from django.utils import timezone
 
 
 class ImageReport(models.Model):
-    """A rater's objection to an image."""
+    """A rater's objection to an image. It outlives their withdrawal, but not its link to them."""
 
-    rater = models.ForeignKey("Rater", models.CASCADE, related_name="reports", db_index=False)
+    study = models.ForeignKey("Study", models.CASCADE, related_name="reports")
+    rater = models.ForeignKey("Rater", models.CASCADE, null=True, related_name="reports", db_index=False)
     image = models.ForeignKey("Image", models.PROTECT, related_name="reports")
     prompt = models.ForeignKey("Prompt", models.CASCADE, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)

@@ -24,7 +24,7 @@ def shareable_outputs(study: Study) -> QuerySet[Output]:
 
 def _new_reports(study: Study) -> QuerySet[ImageReport]:
     """Those made in a preview count too: a researcher who objects to an image means it."""
-    return ImageReport.objects.filter(rater__study=study, reviewed=False)
+    return ImageReport.objects.filter(study=study, reviewed=False)
 
 
 def _flagged(study: Study) -> QuerySet[Image]:
