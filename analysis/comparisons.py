@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from analysis.errors import InputError
-from analysis.intervals import clustered_rates, holm, with_identical
+from analysis.intervals import holm, weigh, with_identical, with_ties
+from analysis.looks import Boundary
 from analysis.votes import BOTH_BAD, LEFT, RIGHT, TIE, Pair, Votes, densify
 
 Interval = tuple[float, float]
@@ -19,8 +20,8 @@ Identical = Mapping[Pair, tuple[int, int]]
 class Tally:
     """How one method fared against another. An undefined or unbounded number is None.
 
-    `ties` includes `both_bad`. `win_rate` is `wins / (wins + losses)`; the overall figures count identical pairs as
-    even. `raters` and `prompts` count those behind the wins and losses.
+    `ties` includes `both_bad`. `win_rate` is `wins / (wins + losses)`; the overall figures count ties and identical
+    pairs as even.
     """
 
     wins: int
@@ -37,6 +38,17 @@ class Tally:
     p_value: float | None
     note: str | None
 
+    @property
+    def votes(self) -> int:
+        return self.wins + self.losses + self.ties
+
+    @property
+    def shares(self) -> tuple[float, float, float, float]:
+        """The shares of all pairs that were won, tied, identical and lost. Without votes, only the third is known."""
+        identical = self.identical_share or 0
+        each = (1 - identical) / max(self.votes, 1)
+        return self.wins * each, self.ties * each, identical, self.losses * each
+
 
 @dataclass(frozen=True)
 class CategoryTally(Tally):
@@ -49,11 +61,16 @@ class Comparison(Tally):
 
     a: str
     b: str
+    criterion: str | None
     p_holm: float | None
     relative_improvement: float | None
     relative_improvement_ci: tuple[float | None, float | None]
     overall_relative_improvement: float | None
     categories: list[CategoryTally]
+
+    @property
+    def name(self) -> str:
+        return f"{self.a} vs {self.b}" + (f" ({self.criterion})" if self.criterion else "")
 
 
 @dataclass(frozen=True)
@@ -91,45 +108,46 @@ def _note(wins: int, losses: int, ties: int, raters: int, prompts: int, identica
     if wins + losses == 0:
         if identical_share == 1:
             return "Every pair is identical, so there is nothing to vote on."
-        return "Every vote is a tie, so there is no win rate." if ties else "No votes."
+        return "Every vote is a tie." if ties else "No votes."
     if raters < 2:
         return "One rater cast every win and loss, so nothing can be said of other raters."
     if prompts < 2:
         return "Every win and loss is on one prompt, so nothing can be said of other prompts."
-    if wins == 0 or losses == 0:
-        return "The votes are unanimous, so their dependence cannot be measured and the interval may be too narrow."
+    if ties == 0 and (wins == 0 or losses == 0):
+        return "The votes are unanimous, so the interval rests on the numbers of prompts and raters alone."
     return None
 
 
 @np.errstate(invalid="ignore")
 def _tallies(
-    group: np.ndarray, outcome: np.ndarray, votes: Votes, identical: list[tuple[float, float]], alpha: float, live: bool
+    group: np.ndarray, outcome: np.ndarray, votes: Votes, identical: list[tuple[float, float]], boundary: Boundary
 ) -> list[dict[str, Any]]:
     """The fields of a Tally for each group. An entry of `identical` is (identical, all) pairs, or NaN where unknown."""
     groups = len(identical)
     counts = np.bincount(group.astype(np.int64) * 4 + outcome, minlength=groups * 4).reshape(groups, 4)
     decisive = outcome < TIE
     clusters = tuple(cluster[decisive] for cluster in votes.clusters)
-    rates = clustered_rates(group[decisive], groups, outcome[decisive] == LEFT, clusters, alpha=alpha, live=live)
+    rates = weigh(group[decisive], groups, outcome[decisive] == LEFT, clusters).rates(boundary)
     same, pairs = np.array(identical, dtype=float).reshape(-1, 2).T
-    overall, low, high = with_identical(rates, same, pairs, alpha)
+    overall = with_identical(with_ties(rates, group, decisive, votes.clusters, boundary), same, pairs, boundary.alpha)
+    limits = zip(overall.low.tolist(), overall.high.tolist(), strict=True)
     known = ~np.isnan(same)
     columns = {
         "wins": counts[:, LEFT].tolist(),
         "losses": counts[:, RIGHT].tolist(),
         "ties": (counts[:, TIE] + counts[:, BOTH_BAD]).tolist(),
         "both_bad": counts[:, BOTH_BAD].tolist(),
-        "raters": rates.raters.tolist(),
-        "prompts": rates.prompts.tolist(),
+        "raters": overall.raters.tolist(),
+        "prompts": overall.prompts.tolist(),
         "win_rate": numbers(rates.rate),
         "ci": list(zip(rates.low.tolist(), rates.high.tolist(), strict=True)),
         "identical_share": numbers(same / pairs),
-        "overall_win_rate": numbers(np.where(known, overall, np.nan)),
-        "overall_ci": [(lo, hi) if ok else None for lo, hi, ok in zip(low.tolist(), high.tolist(), known, strict=True)],
+        "overall_win_rate": numbers(np.where(known, overall.rate, np.nan)),
+        "overall_ci": [interval if ok else None for interval, ok in zip(limits, known, strict=True)],
         "p_value": numbers(rates.p_value),
     }
-    reasons = (columns[name] for name in ("wins", "losses", "ties", "raters", "prompts", "identical_share"))
-    columns["note"] = list(map(_note, *reasons))
+    counted = (columns[name] for name in ("wins", "losses", "ties"))
+    columns["note"] = list(map(_note, *counted, rates.raters, rates.prompts, columns["identical_share"]))
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
@@ -145,8 +163,7 @@ def _by_category(
     arranged: Arranged,
     identical: Identical,
     identical_by_category: Mapping[str, Identical],
-    alpha: float,
-    live: bool,
+    boundary: Boundary,
 ) -> list[list[CategoryTally]]:
     breakdowns: list[list[CategoryTally]] = [[] for _ in arranged.pairs]
     names, known = votes.category.labels, votes.category.known
@@ -164,7 +181,9 @@ def _by_category(
     # A category's share of identical pairs can be far from the pool's, so it is never guessed from it.
     defaults = [(math.nan, math.nan) if _identical(identical, pair)[0] else (0, 0) for pair in arranged.pairs]
     same = [_identical(identical_by_category.get(name, {}), arranged.pairs[i], defaults[i]) for i, name in cells]
-    tallies = _tallies(group, arranged.outcome[known], votes.where(known), same, alpha, live)
+    if isinstance(boundary.progress, np.ndarray):
+        boundary = replace(boundary, progress=boundary.progress[[index for index, _ in cells]])
+    tallies = _tallies(group, arranged.outcome[known], votes.where(known), same, boundary)
     for (index, name), tally in sorted(zip(cells, tallies, strict=True), key=lambda item: item[0]):
         breakdowns[index].append(CategoryTally(category=name, **tally))
     return breakdowns
@@ -176,29 +195,50 @@ def _improvement(rate: float | None) -> float | None:
 
 def compare(
     votes: Votes,
-    comparisons: Sequence[Pair] | None = None,
-    identical: Identical | None = None,
-    identical_by_category: Mapping[str, Identical] | None = None,
-    *,
-    alpha: float = 0.05,
-    live: bool = False,
+    criterion: str | None,
+    comparisons: Sequence[Pair],
+    identical: Identical,
+    identical_by_category: Mapping[str, Identical],
+    boundary: Boundary,
 ) -> list[Comparison]:
-    """Every comparison's result from counted votes; `summarise` describes the arguments."""
+    """Every comparison's result from the counted votes on one criterion, before Holm's correction."""
     arranged = arrange(votes, comparisons)
-    same = [_identical(identical or {}, pair) for pair in arranged.pairs]
-    tallies = _tallies(arranged.comparison, arranged.outcome, votes, same, alpha, live)
-    adjusted = numbers(holm(np.array([tally["p_value"] for tally in tallies], dtype=float)))
-    breakdowns = _by_category(votes, arranged, identical or {}, identical_by_category or {}, alpha, live)
+    boundary = boundary.shared(np.bincount(arranged.comparison, minlength=len(arranged.pairs)))
+    same = [_identical(identical, pair) for pair in arranged.pairs]
+    tallies = _tallies(arranged.comparison, arranged.outcome, votes, same, boundary)
+    breakdowns = _by_category(votes, arranged, identical, identical_by_category, boundary)
     return [
         Comparison(
             a=a,
             b=b,
-            p_holm=p_holm,
+            criterion=criterion,
+            p_holm=None,
             relative_improvement=tally["wins"] / tally["losses"] - 1 if tally["losses"] else None,
             relative_improvement_ci=(_improvement(tally["ci"][0]), _improvement(tally["ci"][1])),
             overall_relative_improvement=_improvement(tally["overall_win_rate"]),
             categories=categories,
             **tally,
         )
-        for (a, b), tally, p_holm, categories in zip(arranged.pairs, tallies, adjusted, breakdowns, strict=True)
+        for (a, b), tally, categories in zip(arranged.pairs, tallies, breakdowns, strict=True)
     ]
+
+
+def corrected(comparisons: list[Comparison]) -> list[Comparison]:
+    """The same with `p_holm`. The family is every comparison that has votes: one without tests nothing."""
+    family = np.array([each.p_value for each in comparisons if each.votes], dtype=float)
+    adjusted = iter(numbers(holm(family)))
+    return [replace(each, p_holm=next(adjusted)) if each.votes else each for each in comparisons]
+
+
+def sides_by_criterion(votes: Votes, comparisons: Sequence[Pair] | None) -> dict[str | None, tuple[Votes, list[Pair]]]:
+    """Each criterion's votes and comparisons. A pair has the same `a` under every criterion."""
+    parts = votes.by_criterion()
+    given = [(str(a), str(b)) for a, b in comparisons or ()]
+    if len(parts) == 1:
+        return {criterion: (part, given) for criterion, part in parts.items()}
+    everywhere = arrange(votes, given).pairs
+    sides = {}
+    for criterion, part in parts.items():
+        present = set(map(frozenset, arrange(part, given).pairs))
+        sides[criterion] = part, [pair for pair in everywhere if frozenset(pair) in present]
+    return sides

@@ -5,14 +5,15 @@ Miller 2011) with the CR2 correction and the degrees of freedom of Bell and McCa
 many rates at once. docs/statistics.md gives the formulas.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-# Robbins' mixture boundary is tightest at about eight times this many votes.
-MIXTURE_VOTES = 50
+from analysis.looks import ORDINARY, Boundary
+
+# A measured variance is trusted in full once the minority's votes add up to this many prompts' or raters' worth.
+MINORITY_CLUSTERS = 2
 # The share of raters whom an interval suspects of choosing at random, even where the votes show none.
 CLICKERS = 0.04
 
@@ -27,19 +28,6 @@ class Rates:
     p_value: np.ndarray
     raters: np.ndarray
     prompts: np.ndarray
-
-
-def live_alpha(alpha: float, n: np.ndarray) -> np.ndarray:
-    """The level to use after `n` votes so that all looks together err with probability `alpha` (Robbins 1970)."""
-    n = np.maximum(n, 1)
-    z = np.sqrt((1 + MIXTURE_VOTES / n) * np.log((1 + n / MIXTURE_VOTES) / alpha**2))
-    return 2 * special.ndtr(-z)
-
-
-def live_p_value(p_value: np.ndarray, n: np.ndarray) -> np.ndarray:
-    """The inverse of `live_alpha`: the smallest overall level at which a single look's p-value rejects."""
-    z = special.ndtri(p_value / 2)
-    return np.minimum(1, np.sqrt(1 + n / MIXTURE_VOTES) * np.exp(-(z**2) * n / (n + MIXTURE_VOTES) / 2))
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -81,7 +69,7 @@ def tally(group: np.ndarray, cluster: np.ndarray, won: np.ndarray) -> tuple[np.n
 
 
 class _OneWay(NamedTuple):
-    """Per group, under one clustering. `concentration` is the chance that two of its votes share a cluster."""
+    """Per group, under one clustering. `concentration` is the sum of its clusters' squared weights."""
 
     variance: np.ndarray
     df: np.ndarray
@@ -94,84 +82,135 @@ def _one_way(group: np.ndarray, cluster: np.ndarray, won: np.ndarray, n: np.ndar
     total = n[owner]
     terms = cr2_terms((wins - votes * rate[owner]) / total, votes / total)
     variance, *sums = (np.bincount(owner, term, len(n)) for term in terms)
-    return _OneWay(variance, degrees_of_freedom(*sums), np.bincount(owner, minlength=len(n)), sums[0] - 1 / n)
+    return _OneWay(variance, degrees_of_freedom(*sums), np.bincount(owner, minlength=len(n)), sums[0])
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def unseen_dependence(
+    minority: np.ndarray, by_prompt: np.ndarray, by_rater: np.ndarray, raters: np.ndarray | int, n: np.ndarray
+) -> np.ndarray:
+    """What to add to `1/n` for the prompts or raters who would side with the minority, but are not in the sample.
+
+    A sample without them has almost no variance. So the less of the minority has been seen, the nearer the effective
+    size falls to the number of prompts, or of raters. Raters differ less than prompts do: they are doubted only as far
+    as their votes are unanimous. `by_prompt` and `by_rater` are the sums of the clusters' squared weights.
+    """
+    prompt_doubt = np.maximum(1 - minority / by_prompt / MINORITY_CLUSTERS, 0)
+    rater_doubt = (np.maximum(1 - minority * raters / MINORITY_CLUSTERS, 0) * (1 - 2 * minority)) ** 2
+    return np.fmax(np.fmax(prompt_doubt * (by_prompt - 1 / n), rater_doubt * (by_rater - 1 / n)), 0)
 
 
 def _inner_limit(rate: np.ndarray, n: np.ndarray, concentration: np.ndarray, z: np.ndarray) -> np.ndarray:
     """The limit on the side of one half, if raters differ by no more than a few random clickers would make them.
 
     A sample that happens to hold no busy clicker has both too extreme a rate and too small a variance. This is the
-    score interval for the variance `r(1 - r)/n + CLICKERS·concentration·(r - 1/2)²`. The added term vanishes at
-    one half, so it changes no test.
+    score interval for the variance `r(1 - r)/n + CLICKERS·(concentration - 1/n)·(r - 1/2)²`. The added term
+    vanishes at one half, so it changes no test.
     """
     lead = rate - 0.5
     excess = np.maximum(lead**2 - z**2 / n / 4, 0)
-    curvature = 1 + z**2 * (1 / n - CLICKERS * concentration)
+    curvature = 1 + z**2 * (1 / n - CLICKERS * (concentration - 1 / n))
     return 0.5 + excess / (lead + np.sign(lead) * np.sqrt(lead**2 - curvature * excess))
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def clustered_rates(
-    group: np.ndarray,
-    groups: int,
-    won: np.ndarray,
-    clusters: tuple[np.ndarray, ...],
-    *,
-    alpha: float = 0.05,
-    live: bool = False,
-) -> Rates:
-    """Estimate the share of `won` in each of `groups` groups of votes, and test it against one half.
+@dataclass(frozen=True)
+class Evidence:
+    """What votes say of their rates, before a kind of interval is chosen. Parallel arrays, one entry per rate.
 
-    `clusters` holds each vote's rater, prompt and rater-prompt cell. The test is the interval's inverse, so a p-value
-    is below `alpha` exactly when the interval leaves out one half. With fewer than two raters or prompts nothing can
-    be said of new ones: the interval is [0, 1].
+    `measured` and `least` are one over the effective number of votes: from the clustered variance, and at the least.
+    """
+
+    n: np.ndarray
+    rate: np.ndarray
+    measured: np.ndarray
+    df: np.ndarray
+    least: np.ndarray
+    rater_concentration: np.ndarray
+    raters: np.ndarray
+    prompts: np.ndarray
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def rates(self, boundary: Boundary = ORDINARY) -> Rates:
+        """The intervals, and the tests against one half.
+
+        The test is the interval's inverse, so a p-value is below alpha exactly when the interval leaves out one half.
+        With fewer than two raters or prompts nothing can be said of new ones: the interval is [0, 1].
+        """
+        n, rate, z = self.n, self.rate, boundary.critical(self.n)
+        low, high = wilson(rate, np.maximum(boundary.critical(n, self.df) ** 2 * self.measured, z**2 * self.least))
+        inner = _inner_limit(rate, n, self.rater_concentration, z)
+        low = np.where(low > 0.5, np.minimum(low, inner), low)
+        high = np.where(high < 0.5, np.maximum(high, inner), high)
+        lead = np.abs(2 * rate - 1)
+        p_value = np.fmax(
+            boundary.p_value(lead / np.sqrt(self.measured), n, self.df), boundary.p_value(lead / np.sqrt(self.least), n)
+        )
+        enough = (self.raters > 1) & (self.prompts > 1)
+        low, high, p_value = np.where(enough, low, 0), np.where(enough, high, 1), np.where(enough, p_value, np.nan)
+        return Rates(rate, low, high, p_value, self.raters, self.prompts)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def weigh(group: np.ndarray, groups: int, won: np.ndarray, clusters: tuple[np.ndarray, ...]) -> Evidence:
+    """The evidence on the share of `won` in each of `groups` groups of votes.
+
+    `clusters` holds each vote's rater, prompt and rater-prompt cell.
     """
     n = np.bincount(group, minlength=groups)
     rate = np.bincount(group, won, groups) / n
     by_rater, by_prompt, by_cell = (_one_way(group, cluster, won, n, rate) for cluster in clusters)
     variance = np.maximum(by_rater.variance + by_prompt.variance - by_cell.variance, 0)
-    df = np.minimum(by_rater.df, by_prompt.df)
-    # Unanimous votes have no spread from which to measure dependence.
-    inverse_size = np.where((rate > 0) & (rate < 1), variance / (rate * (1 - rate)), 1 / n)
-
-    level = live_alpha(alpha, n) if live else alpha
-    z = special.ndtri(level / 2)
-    low, high = wilson(rate, np.maximum(special.stdtrit(df, level / 2) ** 2 * inverse_size, z**2 / n))
-    inner = _inner_limit(rate, n, by_rater.concentration, z)
-    low, high = np.where(low > 0.5, np.minimum(low, inner), low), np.where(high < 0.5, np.maximum(high, inner), high)
-    lead = np.abs(2 * rate - 1)
-    p_value = 2 * np.fmax(special.stdtr(df, -lead / np.sqrt(inverse_size)), special.ndtr(-lead * np.sqrt(n)))
-    if live:
-        p_value = live_p_value(p_value, n)
-
-    enough = (by_rater.clusters > 1) & (by_prompt.clusters > 1)
-    low, high, p_value = np.where(enough, low, 0), np.where(enough, high, 1), np.where(enough, p_value, np.nan)
-    return Rates(rate, low, high, p_value, raters=by_rater.clusters, prompts=by_prompt.clusters)
+    minority = np.minimum(rate, 1 - rate)
+    unseen = unseen_dependence(minority, by_prompt.concentration, by_rater.concentration, by_rater.clusters, n)
+    return Evidence(
+        n=n,
+        rate=rate,
+        # Unanimous votes have no spread from which to measure dependence.
+        measured=np.where(minority > 0, variance / (rate * (1 - rate)), 1 / n),
+        df=np.minimum(by_rater.df, by_prompt.df),
+        least=1 / n + unseen,
+        rater_concentration=by_rater.concentration,
+        raters=by_rater.clusters,
+        prompts=by_prompt.clusters,
+    )
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def with_identical(
-    rates: Rates, identical: np.ndarray, pairs: np.ndarray, alpha: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rate and its limits once identical pairs count as even: `1/2 + shown·(rate - 1/2)`.
+def _diluted(rates: Rates, share: np.ndarray, fewest: np.ndarray, most: np.ndarray) -> Rates:
+    """The rates once only `share` of the cases can go either way, and the rest are even: `1/2 + share·(rate - 1/2)`.
 
-    The share of pairs shown is itself an estimate from the pool's prompts. Its error joins the rate's as in Fieller's
-    interval for a ratio, built from the two intervals' limits (Donner and Zou 2012), which leaves out one half exactly
-    when the rate's own interval does.
+    The share is itself an estimate, between `fewest` and `most`. Its error joins the rate's as in Fieller's interval
+    for a ratio, built from the two intervals' limits (Donner and Zou 2012), which leaves out one half exactly when the
+    rate's own interval does.
     """
-    shown = 1 - identical / pairs
-    fewest, most = wilson(shown, special.ndtri(alpha / 2) ** 2 / pairs)
-    lead = rates.rate - 0.5
+    lead, diluted = rates.rate - 0.5, share < 1
 
     def limit(bound: np.ndarray, sign: int) -> np.ndarray:
         reach = bound - 0.5
         error = reach - lead
-        relative = (1 - shown / np.where(sign * reach > 0, most, fewest)) ** 2
+        relative = (1 - share / np.where(sign * reach > 0, most, fewest)) ** 2
         root = np.sqrt(error**2 + relative * (lead**2 - error**2))
         # Two forms of one root of a quadratic; each is 0/0 somewhere that the other is not.
         outward, inward = (lead + sign * root) / (1 - relative), (lead**2 - error**2) / (lead - sign * root)
-        joined = np.clip(shown * np.where(sign * reach >= 0, outward, inward), -most / 2, most / 2)
-        return np.where(identical > 0, 0.5 + np.where(np.isnan(rates.p_value), sign * most / 2, joined), bound)
+        joined = np.clip(share * np.where(sign * reach >= 0, outward, inward), -most / 2, most / 2)
+        return np.where(diluted, 0.5 + np.where(np.isnan(rates.p_value), reach * most, joined), bound)
 
-    overall = np.where(identical > 0, 0.5 + np.where(shown == 0, 0, shown * lead), rates.rate)
-    return overall, limit(rates.low, -1), limit(rates.high, 1)
+    rate = np.where(diluted, 0.5 + np.where(share == 0, 0, share * lead), rates.rate)
+    return replace(rates, rate=rate, low=limit(rates.low, -1), high=limit(rates.high, 1))
+
+
+def with_ties(
+    rates: Rates, group: np.ndarray, decisive: np.ndarray, clusters: tuple[np.ndarray, ...], boundary: Boundary
+) -> Rates:
+    """The rates among wins and losses, with ties counted as even. The arrays have an entry for every vote."""
+    if decisive.all():
+        return rates
+    share = weigh(group, len(rates.rate), decisive, clusters).rates(boundary)
+    return replace(_diluted(rates, share.rate, share.low, share.high), raters=share.raters, prompts=share.prompts)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def with_identical(rates: Rates, identical: np.ndarray, pairs: np.ndarray, alpha: float) -> Rates:
+    """The rates with identical pairs counted as even. Their share is estimated from the pool's prompts."""
+    shown = 1 - identical / pairs
+    return _diluted(rates, shown, *wilson(shown, Boundary(alpha).critical(pairs) ** 2 / pairs))

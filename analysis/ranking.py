@@ -2,15 +2,16 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 from scipy.sparse import csgraph
 
-from analysis.intervals import cr2_terms, degrees_of_freedom, live_alpha
+from analysis.intervals import cr2_terms, degrees_of_freedom, unseen_dependence
+from analysis.looks import Boundary
 from analysis.votes import TIE, Votes, densify, encode
 from analysis.wording import listed
 
@@ -42,6 +43,7 @@ class Ranking:
 
     standings: list[Standing]
     note: str | None = None
+    criterion: str | None = None
 
 
 @dataclass(frozen=True)
@@ -111,10 +113,18 @@ def _by_cluster(group: _Group, cluster: np.ndarray, chosen: np.ndarray, values: 
     )
 
 
+class _OneWay(NamedTuple):
+    """Per method, under one clustering. `concentration` is the sum of the clusters' squared weights."""
+
+    variance: np.ndarray
+    df: np.ndarray
+    concentration: np.ndarray
+
+
 @np.errstate(divide="ignore", invalid="ignore")
 def _one_way(
     group: _Group, cluster: np.ndarray, residual: np.ndarray, spread: np.ndarray, covariance: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> _OneWay:
     """Each score's CR2 variance and degrees of freedom under one clustering. `spread` is q(1 - q), per pair."""
     first, second, pair, size = group.first, group.second, group.pair, len(group.methods)
     leverage = spread * (covariance[first, first] + covariance[second, second] - 2 * covariance[first, second])
@@ -122,7 +132,8 @@ def _one_way(
     lone = ~heavy & (np.bincount(cluster) == 1)
     # Clusters that need no correction go through the plain sandwich, and those of one vote pair by pair.
     meat = group.laplacian(np.bincount(pair, residual**2 * lone[cluster]))
-    if (light := ~heavy & ~lone).any():
+    light = ~heavy & ~lone
+    if light.any():
         gradients = _by_cluster(group, cluster, light, residual) @ group.design
         meat += gradients.T @ gradients
     sums = np.zeros((4, size))
@@ -138,10 +149,10 @@ def _one_way(
         weight = counts @ ((group.design @ block) ** 2 * spread[:, None] / covariance.diagonal()[columns])
         weight[weight > 1 - 1e-9] = np.nan  # One cluster holds all that is known of this score.
         sums[:, columns] += [term.sum(axis=0) for term in cr2_terms(gradients @ block, weight)]
-    return sums[0], degrees_of_freedom(*sums[1:])
+    return _OneWay(sums[0], degrees_of_freedom(*sums[1:]), sums[1])
 
 
-def _half_widths(group: _Group, scores: np.ndarray, n: np.ndarray, level: np.ndarray | float) -> np.ndarray:
+def _half_widths(group: _Group, scores: np.ndarray, n: np.ndarray, boundary: Boundary) -> np.ndarray:
     chance = special.expit(scores[group.first] - scores[group.second])
     spread = chance * (1 - chance)
     covariance = group.covariance(n * spread)
@@ -149,12 +160,23 @@ def _half_widths(group: _Group, scores: np.ndarray, n: np.ndarray, level: np.nda
     with ThreadPoolExecutor(2 if len(residual) > THREADED_VOTES else 1) as pool:
         ways = pool.map(lambda cluster: _one_way(group, cluster, residual, spread, covariance), group.clusters)
         by_rater, by_prompt, by_cell = ways
-    variance = np.maximum(by_rater[0] + by_prompt[0] - by_cell[0], 0)
-    clustered = -special.stdtrit(np.minimum(by_rater[1], by_prompt[1]), level / 2) * np.sqrt(variance)
+    variance = np.maximum(by_rater.variance + by_prompt.variance - by_cell.variance, 0)
+    votes = group.per_method(n, n)
+    clustered = boundary.critical(votes, np.minimum(by_rater.df, by_prompt.df)) * np.sqrt(variance)
     # Ties vary less than the model's wins and losses, so the floor for independent votes shrinks with them.
     decisive = np.bincount(group.pair, group.outcome < TIE, len(n))
-    dispersion = (group.per_method(decisive, decisive) + 1) / (group.per_method(n, n) + 1)
-    return np.maximum(clustered, -special.ndtri(level / 2) * np.sqrt(covariance.diagonal() * dispersion))
+    dispersion = (group.per_method(decisive, decisive) + 1) / (votes + 1)
+    z, error = boundary.critical(votes), np.sqrt(covariance.diagonal() * dispersion)
+
+    # A score's minority is that of its pairs, each weighted by what it adds to the score's variance.
+    weighted = group.laplacian(n * spread * np.minimum(chance, 1 - chance))
+    minority = np.sum(covariance * (weighted @ covariance), axis=0) / covariance.diagonal()
+    raters = int(group.clusters[0].max()) + 1
+    least = 1 / votes + unseen_dependence(minority, by_prompt.concentration, by_rater.concentration, raters, votes)
+    # In log-odds Wilson's interval is Wald's times asinh(x)/x, so two methods get the floor that their win rate has.
+    x = z * np.sqrt(least / (4 * minority * (1 - minority)))
+    doubted = z * error * np.sqrt(least * votes) * np.arcsinh(x) / x
+    return np.maximum(clustered, np.maximum(z * error, doubted))
 
 
 def _obstacle(group: _Group, n: np.ndarray, points: np.ndarray) -> str | None:
@@ -183,16 +205,18 @@ def _standing(method: str, votes: int, score: float, half_width: float) -> Stand
     return Standing(method, votes, score, (score - half_width, score + half_width), elo, (elo - reach, elo + reach))
 
 
-def _rank_group(group: _Group, alpha: float, live: bool) -> Ranking:
+def _rank_group(group: _Group, boundary: Boundary) -> Ranking:
     n, points = np.bincount(group.pair), np.bincount(group.pair, POINTS[group.outcome])
     votes = group.per_method(n, n).astype(int)
-    if note := _obstacle(group, n, points):
+    note = _obstacle(group, n, points)
+    if note:
         order = np.argsort(-group.per_method(points, n - points) / votes, kind="stable")
         return Ranking([Standing(group.methods[i], int(votes[i])) for i in order], note)
     scores = _fit(group, n, points)
-    half_widths = _half_widths(group, scores, n, live_alpha(alpha, votes) if live else alpha)
+    half_widths = _half_widths(group, scores, n, boundary.shared(votes))
     standings = list(map(_standing, group.methods, votes.tolist(), scores.tolist(), half_widths.tolist()))
-    if bare := [standing.method for standing in standings if standing.ci is None]:
+    bare = [standing.method for standing in standings if standing.ci is None]
+    if bare:
         note = f"The ranking gives no interval for {listed(bare)}: there are too few raters or prompts."
     return Ranking([standings[i] for i in np.argsort(-scores.round(10), kind="stable")], note)
 
@@ -215,11 +239,14 @@ def _groups(votes: Votes) -> list[_Group]:
     return groups
 
 
-def rank(votes: Any, *, live: bool = False, alpha: float = 0.05) -> list[Ranking]:
-    """Rank the methods within each group that votes connect, the largest group first.
+def rank(votes: Any, *, live: bool = False, planned_votes: int | None = None, alpha: float = 0.05) -> list[Ranking]:
+    """Rank the methods on each criterion, within each group that votes connect, the largest group first.
 
     Scores of different groups cannot be compared. `summarise` describes the arguments.
     """
-    counted = encode(votes).counted()
-    groups = _groups(counted) if len(counted) else []
-    return [_rank_group(group, alpha, live) for group in sorted(groups, key=lambda group: -len(group.methods))]
+    rankings = []
+    for criterion, part in encode(votes).counted().by_criterion().items():
+        boundary = Boundary.after(len(part), alpha, live, planned_votes)
+        groups = sorted(_groups(part), key=lambda group: -len(group.methods)) if len(part) else []
+        rankings += [replace(_rank_group(group, boundary), criterion=criterion) for group in groups]
+    return rankings

@@ -12,7 +12,7 @@ from analysis.errors import InputError
 
 CHOICES = ("left", "right", "tie", "both_bad")
 LEFT, RIGHT, TIE, BOTH_BAD = range(4)
-COLUMNS = ("rater", "prompt", "left", "right", "choice", "category", "excluded")
+COLUMNS = ("rater", "prompt", "left", "right", "choice", "category", "criterion", "excluded")
 
 Pair = tuple[str, str]
 
@@ -46,6 +46,7 @@ class Votes:
     rater: Labelled
     prompt: Labelled
     category: Labelled
+    criterion: Labelled
     excluded: np.ndarray
 
     def __len__(self) -> int:
@@ -54,12 +55,18 @@ class Votes:
     def where(self, keep: np.ndarray) -> "Votes":
         if keep.all():
             return self
-        columns = ("left", "right", "choice", "rater", "prompt", "category", "excluded")
-        return replace(self, **{name: getattr(self, name)[keep] for name in columns})
+        return replace(self, **{name: getattr(self, name)[keep] for name in COLUMNS})
 
     def counted(self) -> "Votes":
         """The votes that results rest on: not excluded, and between two different methods."""
         return self.where(~self.excluded & (self.left != self.right))
+
+    def by_criterion(self) -> dict[str | None, "Votes"]:
+        """The votes on each question, which are never pooled. Those that name no criterion come last, under None."""
+        names = [*self.criterion.labels, None]
+        codes = self.criterion.codes.clip(max=len(names) - 1)
+        parts = {names[code]: self.where(codes == code) for code in np.flatnonzero(np.bincount(codes)).tolist()}
+        return parts or {None: self}
 
     @cached_property
     def clusters(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -148,7 +155,7 @@ def _choices(column: pl.Series) -> np.ndarray:
 
 
 def encode(table: Any) -> Votes:
-    """Check and code a table with the columns left, right and choice, and any of rater, prompt, category, excluded."""
+    """Check and code a table with the columns left, right and choice, and any others of `COLUMNS`."""
     if isinstance(table, Votes):
         return table
     frame = as_frame(table, COLUMNS)
@@ -171,5 +178,6 @@ def encode(table: Any) -> Votes:
         rater=labelled(frame.get_column("rater", default=nothing)),
         prompt=labelled(frame.get_column("prompt", default=nothing)),
         category=labelled(frame.get_column("category", default=nothing)),
+        criterion=labelled(frame.get_column("criterion", default=nothing)),
         excluded=excluded.cast(pl.Boolean).fill_null(False).to_numpy(),
     )

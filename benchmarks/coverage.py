@@ -1,12 +1,9 @@
-"""Simulates studies to check that intervals cover, that looking is safe, and what adaptive dealing saves.
-
-Every vote here is simulated, from the assumptions in analysis.simulation.Population.
-"""
+"""Simulates studies to check that intervals cover, that looking is safe, and what adaptive dealing saves."""
 
 import argparse
 import json
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -14,65 +11,17 @@ import numpy as np
 from scipy import special
 
 import analysis
-from analysis.intervals import Rates, clustered_rates, wilson, with_identical
+from analysis import intervals
+from analysis.intervals import wilson, with_identical
+from analysis.looks import ORDINARY
 from analysis.ranking import MAX_HALF_WIDTH
-from analysis.simulation import Population
 from benchmarks.adaptive import PAPER_RATES, measure_adaptive
+from benchmarks.shapes import SCARCE, SHAPES, Camps, Shape, Studies, draw
+from benchmarks.stopping import false_positives, stopping_misses, WATCHED
 
 TIES, IDENTICAL, LOPSIDED = 0.3, 0.3, 0.9
+LEAST, MOST = 0.93, 0.97
 VOTES_PER_BATCH = 500_000
-
-
-@dataclass(frozen=True)
-class Shape:
-    """The votes of one comparison. Successive studies take their true rate from `rates` in turn."""
-
-    votes: int
-    raters: int
-    prompts: int
-    people: Population
-    rates: tuple[float, ...] = (0.6,)
-
-
-SHAPES = {
-    "paper": Shape(509, 68, 1011, Population(), PAPER_RATES),
-    "small pool": Shape(3000, 30, 100, Population()),
-    "few raters": Shape(1000, 5, 1011, Population(activity_sd=0.5)),
-    "few, uneven": Shape(1000, 5, 1011, Population()),
-}
-WATCHED = {
-    "independent votes": Shape(2000, 2000, 100_000, Population(0, 0, 0, 0, 0)),
-    "paper": Shape(2000, 68, 1011, Population()),
-    "raters in turn": Shape(2000, 68, 1011, Population()),
-    "small pool": Shape(2000, 30, 100, Population()),
-    "few raters": Shape(2000, 5, 1011, Population(activity_sd=0.5)),
-}
-
-
-@dataclass(frozen=True)
-class Studies:
-    """The votes of many studies, end to end, each with its raters one after another."""
-
-    truth: np.ndarray
-    study: np.ndarray
-    rater: np.ndarray
-    prompt: np.ndarray
-    chance: np.ndarray
-    won: np.ndarray
-
-    def rates(self, keep: np.ndarray | slice = slice(None), live: bool = False) -> Rates:
-        rater, prompt = self.rater[keep], self.prompt[keep]
-        clusters = rater, prompt, rater * (prompt.max() + 1) + prompt
-        return clustered_rates(self.study[keep], len(self.truth), self.won[keep], clusters, live=live)
-
-
-def draw(rng: np.random.Generator, shape: Shape, studies: int, shown: np.ndarray | None = None) -> Studies:
-    """`shown` is how many of each study's prompts can be voted on."""
-    truth, study = np.resize(shape.rates, studies), np.repeat(np.arange(studies), shape.votes)
-    rater = shape.people.raters(rng, studies, shape.votes, shape.raters)
-    prompt = rng.integers(shape.prompts if shown is None else shown[study], size=len(study))
-    chance = shape.people.chances(rng, truth, study, rater, prompt)
-    return Studies(truth, study, rater, prompt, chance, rng.random(len(study)) < chance)
 
 
 def _judge(truth: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -81,7 +30,7 @@ def _judge(truth: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 def plain(rng: np.random.Generator, shape: Shape, studies: int) -> np.ndarray:
     drawn = draw(rng, shape, studies)
-    rates = drawn.rates()
+    rates = drawn.evidence().rates()
     return _judge(drawn.truth, rates.low, rates.high)
 
 
@@ -92,28 +41,45 @@ def as_if_independent(rng: np.random.Generator, shape: Shape, studies: int) -> n
     return _judge(drawn.truth, *wilson(rate, special.ndtri(0.025) ** 2 / shape.votes))
 
 
-def with_ties(rng: np.random.Generator, shape: Shape, studies: int) -> np.ndarray:
-    """Some raters tie far more than others, and close pairs tie most, which moves the rate among the other votes."""
+def _tied(rng: np.random.Generator, shape: Shape, studies: int) -> tuple[Studies, np.ndarray, np.ndarray, np.ndarray]:
+    """Studies, which of their votes are not ties, the true rate among those, and their true share.
+
+    Some raters tie far more than others, and close pairs tie most, which moves the rate among the other votes.
+    """
 
     def tie_chance(chance: np.ndarray) -> np.ndarray:
         return 4 * chance * (1 - chance)
 
     # Every vote of this sample has a rater and a prompt of its own, so it stands for the whole population.
-    each, truth = np.arange(400_000), []
+    each, truth, share = np.arange(400_000), [], []
     for rate in shape.rates:
         chance = shape.people.chances(rng, np.array([rate]), each * 0, each, each)
-        truth.append(np.average(chance, weights=1 - 0.4 * tie_chance(chance)))
+        untied = 1 - 0.4 * tie_chance(chance)
+        truth.append(np.average(chance, weights=untied))
+        share.append(untied.mean())
     drawn = draw(rng, shape, studies)
     readiness = rng.beta(2, 3, studies * shape.raters)[drawn.rater]  # Its mean is the 0.4 above.
-    rates = drawn.rates(rng.random(len(drawn.won)) > readiness * tie_chance(drawn.chance))
-    return _judge(np.resize(truth, studies), rates.low, rates.high)
+    decisive = rng.random(len(drawn.won)) > readiness * tie_chance(drawn.chance)
+    return drawn, decisive, np.resize(truth, studies), np.resize(share, studies)
+
+
+def with_ties(rng: np.random.Generator, shape: Shape, studies: int) -> np.ndarray:
+    drawn, decisive, truth, _ = _tied(rng, shape, studies)
+    rates = drawn.evidence(decisive).rates()
+    return _judge(truth, rates.low, rates.high)
+
+
+def with_ties_as_even(rng: np.random.Generator, shape: Shape, studies: int) -> np.ndarray:
+    drawn, decisive, truth, share = _tied(rng, shape, studies)
+    overall = intervals.with_ties(drawn.evidence(decisive).rates(), drawn.study, decisive, drawn.clusters, ORDINARY)
+    return _judge(0.5 + share * (truth - 0.5), overall.low, overall.high)
 
 
 def with_identical_pairs(rng: np.random.Generator, shape: Shape, studies: int) -> np.ndarray:
     same = rng.binomial(shape.prompts, IDENTICAL, studies)
-    drawn = draw(rng, shape, studies, shown=shape.prompts - same)
-    _, low, high = with_identical(drawn.rates(), same, np.full(studies, shape.prompts), 0.05)
-    return _judge(0.5 + (1 - IDENTICAL) * (drawn.truth - 0.5), low, high)
+    drawn = draw(rng, shape, studies, shown=np.maximum(shape.prompts - same, 1))
+    overall = with_identical(drawn.evidence().rates(), same, np.full(studies, shape.prompts), 0.05)
+    return _judge(0.5 + (1 - IDENTICAL) * (drawn.truth - 0.5), overall.low, overall.high)
 
 
 def lopsided(rng: np.random.Generator, shape: Shape, studies: int) -> np.ndarray:
@@ -122,7 +88,11 @@ def lopsided(rng: np.random.Generator, shape: Shape, studies: int) -> np.ndarray
 
 def ranking(rng: np.random.Generator, shape: Shape, studies: int, ties: float = 0) -> np.ndarray:
     """Four methods share the shape's votes (the paper's: 509 a pair), and each study gives four intervals."""
-    scores = np.array([0.45, 0.15, -0.15, -0.45])
+    scores, people = np.array([0.45, 0.15, -0.15, -0.45]), shape.people
+    if isinstance(people, Camps):
+        # The best method meets the worst at the shape's rate, and a prompt or rater upsets several pairs at once.
+        scores = np.linspace(0.5, -0.5, 4) * special.logit(ties / 2 + (1 - ties) * shape.rates[0])
+        people = replace(people, alike=True)
     first, second = np.array(list(combinations(range(4), 2))).T
     true_rates = (special.expit(scores[first] - scores[second]) - ties / 2) / (1 - ties)
     votes = shape.votes * (len(first) if shape.rates == PAPER_RATES else 1)
@@ -130,7 +100,7 @@ def ranking(rng: np.random.Generator, shape: Shape, studies: int, ties: float = 
     for _ in range(studies // 4):
         rater = shape.people.raters(rng, 1, votes, shape.raters)
         prompt, pair = rng.integers(shape.prompts, size=votes), rng.integers(len(first), size=votes)
-        won = rng.random(votes) < shape.people.chances(rng, true_rates, pair, rater, prompt)
+        won = rng.random(votes) < people.chances(rng, true_rates, pair, rater, prompt)
         tied = rng.random(votes) < rng.uniform(0, 2 * ties, shape.raters)[rater]
         choice = np.where(tied, "tie", np.where(won, "left", "right")).tolist()
         table = {"rater": rater, "prompt": prompt, "left": first[pair], "right": second[pair], "choice": choice}
@@ -144,7 +114,16 @@ def ranking_with_ties(rng: np.random.Generator, shape: Shape, studies: int) -> n
     return ranking(rng, shape, studies, TIES)
 
 
-CHECKS = (as_if_independent, plain, with_ties, with_identical_pairs, lopsided, ranking, ranking_with_ties)
+CHECKS = (
+    as_if_independent,
+    plain,
+    with_ties,
+    with_ties_as_even,
+    with_identical_pairs,
+    lopsided,
+    ranking,
+    ranking_with_ties,
+)
 
 
 def coverage(check: Any, shape: Shape, studies: int, rng: np.random.Generator) -> dict[str, float]:
@@ -153,31 +132,18 @@ def coverage(check: Any, shape: Shape, studies: int, rng: np.random.Generator) -
     return {"coverage": round(float(covered), 3), "width": round(float(width), 3)}
 
 
-def false_positives(name: str, studies: int, rng: np.random.Generator) -> dict[str, float]:
-    """How often equal methods ever look different to someone who checks every 50 votes."""
-    shape = replace(WATCHED[name], rates=(0.5,))
-    drawn = draw(rng, shape, studies)
-    arrival = np.tile(np.arange(shape.votes), (studies, 1))
-    arrival = (arrival if name == "raters in turn" else rng.permuted(arrival, axis=1)).ravel()
-    shares = {}
-    for kind in ("ordinary", "live"):
-        looks = [drawn.rates(arrival < seen, kind == "live").p_value for seen in range(50, shape.votes + 1, 50)]
-        shares[kind] = round(float(np.mean((np.array(looks) < 0.05).any(axis=0))), 3)
-    return shares
-
-
 def misses(result: dict[str, Any]) -> list[str]:
-    """The figures that are off target. With five raters, lopsided rates and rankings may err on the wide side."""
-    may_be_wide = {"lopsided", "ranking", "ranking_with_ties"}
+    """The figures that are off target. With five raters or a scarce shape, intervals may err on the wide side."""
     off = [
         f"{check}, {shape}"
         for check, shapes in result["coverage"].items()
         for shape, found in shapes.items()
         if check != "as_if_independent"
-        and not 0.93 <= found["coverage"] <= (1 if check in may_be_wide and SHAPES[shape].raters <= 5 else 0.97)
+        and not LEAST <= found["coverage"] <= (MOST if shape in SHAPES and SHAPES[shape].raters > 5 else 1)
     ]
-    off += [f"looks, {name}" for name, found in result["false_positives"].items() if found["live"] > 0.05]
-    return off + ["adaptive"] * (result["adaptive"]["false_decisions"] > 0.05)
+    if result["adaptive"]["false_decisions"] > 0.05:
+        off.append("adaptive")
+    return off + stopping_misses(result["false_positives"], result["studies"])
 
 
 def main() -> int:
@@ -187,12 +153,14 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
+    shapes = SHAPES | SCARCE
     result: dict[str, Any] = {
+        "studies": options.studies,
         "coverage": {
-            check.__name__: {name: coverage(check, shape, options.studies, rng) for name, shape in SHAPES.items()}
+            check.__name__: {name: coverage(check, shape, options.studies, rng) for name, shape in shapes.items()}
             for check in CHECKS
         },
-        "false_positives": {name: false_positives(name, options.studies // 8, rng) for name in WATCHED},
+        "false_positives": {name: false_positives(name, options.studies, rng) for name in WATCHED},
         "adaptive": measure_adaptive(options.studies // 20, rng),
     }
     result |= {"misses": misses(result), "ratio": result["adaptive"]["ratio"]}
