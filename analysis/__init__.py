@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from analysis.planning import plan as plan
     from analysis.ranking import rank as rank
     from analysis.raters import agreement as agreement
+    from analysis.raters import agreements as agreements
     from analysis.raters import describe_raters as describe_raters
     from analysis.raters import influence as influence
     from analysis.scores import best_of_n as best_of_n
@@ -32,7 +33,7 @@ _NAMES = {
     "findings": ["Findings", "examine"],
     "planning": ["Design", "plan"],
     "ranking": ["rank"],
-    "raters": ["agreement", "describe_raters", "influence"],
+    "raters": ["agreement", "agreements", "describe_raters", "influence"],
     "scores": ["best_of_n", "score_means", "scorer_agreement"],
     "simulation": ["Population"],
     "summary": ["Summary", "decided", "summarise"],

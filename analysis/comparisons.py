@@ -11,6 +11,7 @@ from analysis.errors import InputError
 from analysis.intervals import holm, weigh, with_identical, with_ties
 from analysis.looks import Boundary
 from analysis.votes import BOTH_BAD, LEFT, RIGHT, TIE, Pair, Votes, densify
+from analysis.wording import versus
 
 Interval = tuple[float, float]
 Identical = Mapping[Pair, tuple[int, int]]
@@ -70,7 +71,7 @@ class Comparison(Tally):
 
     @property
     def name(self) -> str:
-        return f"{self.a} vs {self.b}" + (f" ({self.criterion})" if self.criterion else "")
+        return versus(self.a, self.b, self.criterion)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from analysis.raters import Agreement, Influence, agreement, describe_raters, influence
-from analysis.scores import best_of_n, score_means, scorer_agreement
+from analysis.raters import Agreement, Influence, agreements, describe_raters, influence
+from analysis.scores import UnmatchedScores, best_of_n, score_means, scorer_agreement
 from analysis.summary import Summary, summarise
 from analysis.votes import encode
 
@@ -19,13 +19,19 @@ class Findings:
 
     summary: Summary
     unscreened: Summary | None
-    agreement: Agreement
+    agreements: dict[str | None, Agreement]
     influence: list[Influence]
     raters: pl.DataFrame
     score_means: pl.DataFrame
     scorer_agreement: pl.DataFrame
     best_of_n: pl.DataFrame
     lower_is_better: Collection[str]
+
+    @property
+    def agreement(self) -> Agreement | None:
+        """None where the votes are on several criteria, which have one each in `agreements`."""
+        only, *others = self.agreements.values()
+        return None if others else only
 
 
 def examine(
@@ -40,24 +46,29 @@ def examine(
     """Run every analysis. `design` holds the keywords of `summarise`; analysis.scores describes the others."""
     coded = encode(votes)
     summary = summarise(coded, **design)
-    pairs = [(comparison.a, comparison.b) for comparison in summary.comparisons]
-    design["comparisons"], unscreened = pairs, None
+    pairs = list(dict.fromkeys((comparison.a, comparison.b) for comparison in summary.comparisons))
+    kept, alpha, nothing = coded.counted(), summary.alpha, pl.DataFrame()
+    unscreened = None
     if summary.excluded_votes:
         everyone = replace(coded, excluded=np.zeros(len(coded), dtype=bool))
-        unscreened = summarise(everyone, **design)
-    kept, alpha, nothing = coded.counted(), summary.alpha, pl.DataFrame()
+        # The study is no further along its plan for counting everyone.
+        planned = summary.planned_votes and -(-summary.planned_votes * len(everyone.counted()) // max(len(kept), 1))
+        unscreened = summarise(everyone, **design | {"comparisons": pairs, "planned_votes": planned})
+    with_people = nothing
+    if scores is not None:
+        looks: dict[str, Any] = {"live": summary.live, "planned_votes": summary.planned_votes, "alpha": alpha}
+        try:
+            with_people = scorer_agreement(kept, scores, selectors, lower_is_better, **looks)
+        except UnmatchedScores as error:
+            summary = replace(summary, notes=[*summary.notes, str(error)])
     return Findings(
         summary=summary,
         unscreened=unscreened,
-        agreement=agreement(kept, pairs),
+        agreements=agreements(kept, pairs),
         influence=influence(kept, pairs),
         raters=describe_raters(votes),
         score_means=nothing if scores is None else score_means(scores, selectors, alpha),
-        scorer_agreement=(
-            nothing
-            if scores is None
-            else scorer_agreement(kept, scores, selectors, lower_is_better, live=summary.live, alpha=alpha)
-        ),
+        scorer_agreement=with_people,
         best_of_n=nothing if candidates is None else best_of_n(candidates, selectors or {}, lower_is_better, alpha),
         lower_is_better=lower_is_better,
     )

@@ -42,7 +42,7 @@ def wilson(rate: np.ndarray, k: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rates `r` with `(rate - r)² = k·r(1 - r)`; for independent votes, `k = z²/n`."""
     spread = np.sqrt(k * rate * (1 - rate) + k**2 / 4)
     low, high = (rate + k / 2 - spread) / (1 + k), (rate + k / 2 + spread) / (1 + k)
-    return np.where(rate == 0, 0, low), np.where(rate == 1, 1, high)
+    return np.where(rate == 0, 0, np.maximum(low, 0)), np.where(rate == 1, 1, np.minimum(high, 1))
 
 
 def cr2_terms(residual: np.ndarray, weight: np.ndarray) -> list[np.ndarray]:
@@ -97,6 +97,8 @@ def unseen_dependence(
     """
     prompt_doubt = np.maximum(1 - minority / by_prompt / MINORITY_CLUSTERS, 0)
     rater_doubt = (np.maximum(1 - minority * raters / MINORITY_CLUSTERS, 0) * (1 - 2 * minority)) ** 2
+    # Four raters who each stick to one method all pick the same by chance one time in eight, which must not pass.
+    rater_doubt *= raters / np.maximum(raters - 1, 1)
     return np.fmax(np.fmax(prompt_doubt * (by_prompt - 1 / n), rater_doubt * (by_rater - 1 / n)), 0)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from analysis.errors import InputError
-from analysis.intervals import clustered_rates
+from analysis.intervals import weigh
+from analysis.looks import Boundary
 from analysis.simulation import Population, deal_prompts
 from analysis.wording import counted, percent
 
@@ -63,7 +64,7 @@ class Design:
 
     def assumptions(self) -> list[str]:
         people = self.population
-        test = "the live test, looked at once" if self.live else "one two-sided test after the study closes"
+        test = "the test for a study of no fixed size" if self.live else "one two-sided test after the study closes"
         shared = f", divided among {self.comparisons} comparisons (Holm's worst case)" if self.comparisons > 1 else ""
         spread = f"on average, unevenly (lognormal, σ = {people.activity_sd:g})" if people.activity_sd else "each"
         return [
@@ -81,13 +82,17 @@ class Design:
 
 @dataclass(frozen=True)
 class Plan:
-    """The study that reaches the wanted power or, where `feasible` is false, the largest that was tried."""
+    """The study that reaches the wanted power or, where `feasible` is false, the largest that was tried.
+
+    `power_after_looks` is its power if that size is set beforehand and somebody then looks at the results on the way.
+    """
 
     feasible: bool
     raters: int
     votes: int
     votes_per_comparison: int
     power: float
+    power_after_looks: float
     interval_width: float
     design: Design
 
@@ -96,32 +101,35 @@ class Plan:
 
 
 def _batch(design: Design, rng: np.random.Generator, studies: int, raters: int, votes: int) -> np.ndarray:
-    """For each simulated study, whether it found the effect, and its interval's width."""
+    """For each simulated study, whether it found the effect, the same after looks, and its interval's width."""
     people = design.population
     study = np.repeat(np.arange(studies), votes)
     rater, prompt = people.raters(rng, studies, votes, raters), deal_prompts(rng, studies, votes, design.prompts)
     won = rng.random(len(study)) < people.chances(rng, np.full(studies, design.win_rate), study, rater, prompt)
     clusters = rater, prompt, rater % raters * votes + prompt
-    rates = clustered_rates(study, studies, won, clusters, alpha=design.alpha, live=design.live)
-    found = (rates.p_value < design.alpha / design.comparisons) & ((rates.rate > 0.5) == (design.win_rate > 0.5))
-    return np.c_[found, rates.high - rates.low]
+    evidence = weigh(study, studies, won, clusters)
+    rates = evidence.rates(Boundary(design.alpha, design.live))
+    watched = evidence.rates(Boundary(design.alpha, live=True, progress=1))
+    right_way = (rates.rate > 0.5) == (design.win_rate > 0.5)
+    found = [right_way & (each.p_value < design.alpha / design.comparisons) for each in (rates, watched)]
+    return np.column_stack([*found, rates.high - rates.low])
 
 
 def _attempt(design: Design, raters: int) -> Plan:
     """Simulate studies of one size, stopping as soon as their power is plainly above or below the wanted one."""
     votes = math.ceil(raters * design.decisive_per_rater)
     rng = np.random.default_rng([design.seed, raters])
-    results = np.empty((0, 2))
+    results = np.empty((0, 3))
     wanted = STUDIES if votes < 5000 else LARGE_STUDIES
     while len(results) < wanted:
         studies = min(max(VOTES_PER_BATCH // max(votes, raters), 1), wanted - len(results))
         results = np.r_[results, _batch(design, rng, studies, raters, votes)]
-        power, width = results.mean(axis=0).tolist()
+        power, after_looks, width = results.mean(axis=0).tolist()
         error = math.sqrt(design.power * (1 - design.power) / len(results))
         if len(results) >= 50 and abs(power - design.power) > 3 * error:
             break
     total = raters * design.votes_per_rater
-    return Plan(power >= design.power, raters, total, total // design.comparisons, power, width, design)
+    return Plan(power >= design.power, raters, total, total // design.comparisons, power, after_looks, width, design)
 
 
 def plan(design: Design) -> Plan:

@@ -8,12 +8,17 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from analysis.comparisons import arrange
+from analysis.comparisons import arrange, sides_by_criterion
+from analysis.errors import InputError
 from analysis.intervals import holm, tally
-from analysis.votes import LEFT, RIGHT, TIE, Pair, as_frame, cross, encode
+from analysis.votes import LEFT, RIGHT, TIE, Pair, Votes, as_frame, cross, encode
+from analysis.wording import counted
 
 HASTY_MS = 1000
 MIN_TIMED_VOTES = 10
+# Guessing misses half of the attention checks. A crowd is near chance if it misses a third or more, and if attentive
+# raters, who miss one in ten at the most, would do as badly less than one time in a hundred.
+NEAR_CHANCE, ATTENTIVE_MISSES, UNLUCKY = 1 / 3, 0.1, 0.01
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Influence:
 
     a: str
     b: str
+    criterion: str | None
     rater: str
     win_rate: float
     win_rate_without: float
@@ -37,7 +43,19 @@ class Influence:
 
 def agreement(votes: Any, comparisons: Sequence[Pair] | None = None) -> Agreement:
     """Nominal α on the values `a`, `b` and tie. A rater who judged an item twice counts once, by their first vote."""
-    kept = encode(votes).counted()
+    only, *others = agreements(votes, comparisons).values()
+    if others:
+        raise InputError("The votes are on several criteria, which have an agreement each. Use `agreements`.")
+    return only
+
+
+def agreements(votes: Any, comparisons: Sequence[Pair] | None = None) -> dict[str | None, Agreement]:
+    """`agreement` on each criterion."""
+    parts = sides_by_criterion(encode(votes).counted(), comparisons)
+    return {criterion: _agreement(*part) for criterion, part in parts.items()}
+
+
+def _agreement(kept: Votes, comparisons: list[Pair]) -> Agreement:
     arranged = arrange(kept, comparisons)
     known = kept.rater.known & kept.prompt.known
     item = cross(arranged.comparison, kept.prompt.codes)[known]
@@ -55,7 +73,11 @@ def agreement(votes: Any, comparisons: Sequence[Pair] | None = None) -> Agreemen
 
 def influence(votes: Any, comparisons: Sequence[Pair] | None = None) -> list[Influence]:
     """One entry for each comparison whose wins and losses come from more than one rater."""
-    kept = encode(votes).counted()
+    parts = sides_by_criterion(encode(votes).counted(), comparisons)
+    return [each for criterion, part in parts.items() for each in _influence(criterion, *part)]
+
+
+def _influence(criterion: str | None, kept: Votes, comparisons: list[Pair]) -> list[Influence]:
     arranged = arrange(kept, comparisons)
     decisive = arranged.outcome < TIE
     owner, rater, n, wins = tally(
@@ -71,9 +93,14 @@ def influence(votes: Any, comparisons: Sequence[Pair] | None = None) -> list[Inf
         .agg(pl.all().get((pl.col("rate") - pl.col("without")).abs().arg_max()))
     )
     return [
-        Influence(arranged.pairs[index][0], arranged.pairs[index][1], kept.rater.labels[who], rate, without)
+        Influence(*arranged.pairs[index], criterion, kept.rater.labels[who], rate, without)
         for index, who, rate, without in largest.rows()
     ]
+
+
+def _milliseconds(votes: Any, size: int) -> pl.Series:
+    untimed = pl.repeat(None, size, dtype=pl.Float64, eager=True)
+    return as_frame(votes, ("response_ms",)).get_column("response_ms", default=untimed).cast(pl.Float64).fill_nan(None)
 
 
 def describe_raters(votes: Any) -> pl.DataFrame:
@@ -84,10 +111,9 @@ def describe_raters(votes: Any) -> pl.DataFrame:
     raters) and `hasty` (a median under a second over ten or more timed votes).
     """
     coded = encode(votes)
-    times = as_frame(votes, ("response_ms",)).get_column("response_ms", default=None)
     frame = pl.DataFrame({"code": coded.rater.codes, "choice": coded.choice, "excluded": coded.excluded})
     raters = (
-        frame.with_columns(ms=pl.lit(times).cast(pl.Float64).fill_nan(None))
+        frame.with_columns(ms=_milliseconds(votes, len(coded)))
         .filter(coded.rater.known)
         .group_by("code")
         .agg(
@@ -112,3 +138,35 @@ def describe_raters(votes: Any) -> pl.DataFrame:
         side_biased=holm(side_p) < 0.05,
         hasty=(pl.col("timed") >= MIN_TIMED_VOTES) & (pl.col("median_ms") < HASTY_MS),
     )
+
+
+def near_chance(checks: int, missed: int) -> bool:
+    """Whether a crowd's attention checks, taken together, look like guessing."""
+    return missed >= max(NEAR_CHANCE * checks, 1) and special.bdtrc(missed - 1, checks, ATTENTIVE_MISSES) < UNLUCKY
+
+
+def crowd_warnings(votes: pl.DataFrame, checks: pl.DataFrame | None = None) -> list[str]:
+    """Signs that the crowd as a whole was careless, which short visits hide from every test of a single rater.
+
+    `checks` has a row for each rater, with `checks`, `checks_missed` and `excluded`.
+    """
+    warnings = []
+    if checks is not None:
+        # Those who pass in a crowd of guessers were mostly lucky, so the whole crowd is judged too.
+        for who, crowd in (("The raters who count", checks.remove("excluded")), ("The raters", checks)):
+            met, missed = crowd.select(pl.sum("checks", "checks_missed")).row(0)
+            if near_chance(met, missed):
+                warnings.append(
+                    f"{who} missed {missed:,} of {counted(met, 'attention check')} between them, where guessing "
+                    "would miss half. The results may not reflect anybody's preference."
+                )
+                break
+    kept = votes.remove("excluded") if "excluded" in votes else votes
+    times = _milliseconds(kept, kept.height).drop_nulls()
+    hasty = int((times < HASTY_MS).sum())
+    if len(times) >= MIN_TIMED_VOTES and hasty > len(times) / 2:
+        warnings.append(
+            f"Most votes were hasty: {hasty:,} of the {len(times):,} that were timed took under a second, which is "
+            "too quick to compare two images."
+        )
+    return warnings

@@ -3,7 +3,7 @@
 A selector is bound to do well by the scorer that it selects with, so such figures are marked `own`.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,29 @@ import polars as pl
 from scipy import special
 
 from analysis.errors import InputError
-from analysis.intervals import clustered_rates
-from analysis.votes import LEFT, TIE, as_frame, encode
+from analysis.intervals import weigh
+from analysis.looks import Boundary
+from analysis.votes import LEFT, TIE, Votes, as_frame, encode
+from analysis.wording import listed
+
+
+class UnmatchedScores(InputError):
+    """The scores and the votes do not speak of the same images."""
+
+
+_AGREEMENT = {
+    **dict.fromkeys(["criterion", "scorer"], pl.String),
+    "votes": pl.Int64,
+    **dict.fromkeys(["agreement", "low", "high"], pl.Float64),
+    **dict.fromkeys(["equal_scores", "own_votes"], pl.Int64),
+}
 
 
 def _scores(table: Any, keys: tuple[str, ...], optional: tuple[str, ...] = ()) -> pl.DataFrame:
     """The table's finite scores, with its keys as text."""
     frame = as_frame(table, (*keys, *optional, "score"))
-    if missing := [name for name in (*keys, "score") if name not in frame]:
+    missing = [name for name in (*keys, "score") if name not in frame]
+    if missing:
         raise InputError(f"The scores have no column called {missing[0]}.")
     frame = frame.with_columns(pl.exclude("score").cast(pl.String), pl.col("score").cast(pl.Float64))
     if frame.select(keys).is_duplicated().any():
@@ -94,16 +109,45 @@ def scorer_agreement(
     lower_is_better: Collection[str] = (),
     *,
     live: bool = False,
+    planned_votes: int | None = None,
     alpha: float = 0.05,
 ) -> pl.DataFrame:
     """How often each scorer prefers the image that the rater chose. Equal scores count half; tied votes do not count.
 
     The result has `scorer`, `votes`, `agreement`, `low`, `high`, `equal_scores`, and `own_votes`: those on an image
-    that this scorer selected.
+    that this scorer selected. Votes on criteria give a row for each, and a `criterion` column. A scorer that scored
+    both images of no vote has a row without a rate, and if that is true of every scorer, the error says why.
     """
-    kept = encode(votes).counted()
-    kept = kept.where((kept.choice < TIE) & kept.prompt.known)
+    counted = encode(votes).counted()
     frame = _scores(scores, ("method", "prompt", "scorer")).with_columns(_own(selectors or {}))
+    rows = [
+        (criterion, *row)
+        for criterion, part in counted.by_criterion().items()
+        for row in _agreements(part, frame, lower_is_better, Boundary.after(len(part), alpha, live, planned_votes))
+    ]
+    table = pl.DataFrame(rows, schema=_AGREEMENT, orient="row")
+    if not (counted.choice < TIE).any():
+        table = table.clear()
+    elif frame.height and not table["votes"].sum():
+        raise UnmatchedScores(f"No vote is on two images that have scores. {_mismatch(counted, frame)}")
+    return table if counted.criterion.labels else table.drop("criterion")
+
+
+def _mismatch(votes: Votes, scores: pl.DataFrame) -> str:
+    if not votes.prompt.labels:
+        return "The votes name no prompt."
+    for key, voted, needed in (("prompt", votes.prompt.labels, 1), ("method", votes.methods, 2)):
+        scored = scores[key].unique(maintain_order=True).to_list()
+        if len(set(scored).intersection(voted)) < needed:
+            ours, theirs = (listed([f"“{name[:60]}”" for name in names], 3) for names in (voted, scored))
+            return f"The votes' {key}s are {ours}, but the scores' are {theirs}."
+    return "No scorer has scored both methods of a vote on its prompt."
+
+
+def _agreements(
+    votes: Votes, frame: pl.DataFrame, lower_is_better: Collection[str], boundary: Boundary
+) -> Iterator[tuple[Any, ...]]:
+    kept = votes.where((votes.choice < TIE) & votes.prompt.known)
     # Joining numbers takes a fraction of the memory that joining a million names would.
     codes = {"prompt": kept.prompt.labels, "method": kept.methods}
     prompt, method = (
@@ -112,23 +156,20 @@ def scorer_agreement(
         )
         for name, labels in codes.items()
     )
-    frame = (
-        frame.select("scorer", "score", "own", output=prompt * len(kept.methods) + method).drop_nulls().sort("output")
-    )
+    frame = frame.select("scorer", "score", "own", output=prompt * len(kept.methods) + method).sort("output")
     winner, loser = (
         kept.prompt.codes.astype(np.int64) * len(kept.methods) + np.where(kept.choice == LEFT, *sides)
         for sides in ((kept.left, kept.right), (kept.right, kept.left))
     )
-    rows = []
     for (scorer,), table in sorted(frame.partition_by("scorer", as_dict=True).items()):
-        outputs, score, own = (table[name].to_numpy() for name in ("output", "score", "own"))
-        if not (both := np.isin(winner, outputs) & np.isin(loser, outputs)).any():
+        outputs, score, own = (table.drop_nulls()[name].to_numpy() for name in ("output", "score", "own"))
+        both = np.isin(winner, outputs) & np.isin(loser, outputs)
+        if not both.any():
+            yield scorer, 0, None, None, None, 0, 0
             continue
         won, lost = outputs.searchsorted(winner[both]), outputs.searchsorted(loser[both])
         lead = np.sign(score[won] - score[lost]) * (-1 if scorer in lower_is_better else 1)
         clusters = tuple(cluster[both] for cluster in kept.clusters)
-        rates = clustered_rates(np.zeros(len(lead), int), 1, (lead + 1) / 2, clusters, alpha=alpha, live=live)
+        rates = weigh(np.zeros(len(lead), int), 1, (lead + 1) / 2, clusters).rates(boundary)
         counts = np.count_nonzero(lead == 0), np.count_nonzero(own[won] | own[lost])
-        rows.append((scorer, len(lead), rates.rate[0], rates.low[0], rates.high[0], *counts))
-    columns = ["scorer", "votes", "agreement", "low", "high", "equal_scores", "own_votes"]
-    return pl.DataFrame(rows, schema=columns, orient="row")
+        yield scorer, len(lead), rates.rate[0], rates.low[0], rates.high[0], *counts

@@ -1,7 +1,7 @@
 """Everything that a table of votes says about its methods."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -37,6 +37,12 @@ class Summary:
     @property
     def intervals(self) -> str:
         return interval_name(self.alpha, self.live)
+
+    def on(self, criterion: str | None) -> "Summary":
+        """The same with only one criterion's comparisons and rankings."""
+        comparisons = [each for each in self.comparisons if each.criterion == criterion]
+        rankings = [each for each in self.rankings if each.criterion == criterion]
+        return replace(self, comparisons=comparisons, rankings=rankings)
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain data, ready for JSON."""
@@ -90,8 +96,8 @@ def summarise(
 
     Args:
         votes: A polars or pandas frame, or a mapping of columns: `rater`, `prompt`, `left`, `right` and `choice`
-            (left, right, tie or both_bad), and optionally `category`, `criterion` and `excluded`. Each criterion has its
-            own results, and excluded votes are not counted.
+            (left, right, tie or both_bad), and optionally `category`, `criterion` and `excluded`. Each criterion has
+            its own results, and excluded votes are not counted.
         comparisons: The pairs `(a, b)` to report first, in order, with or without votes. Any other pair has its
             leader as `a`.
         identical: For a pair, how many of its image pairs are identical, and how many there are in all.

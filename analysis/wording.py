@@ -10,6 +10,15 @@ def listed(names: list[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
+def sentences(*parts: str) -> str:
+    """Those that are not empty, one after another."""
+    return " ".join(filter(None, parts))
+
+
+def versus(a: str, b: str, criterion: str | None = None) -> str:
+    return f"{a} vs {b} ({criterion})" if criterion else f"{a} vs {b}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -40,4 +49,4 @@ def level(alpha: float) -> str:
 
 
 def interval_name(alpha: float, live: bool) -> str:
-    return f"{level(alpha)} intervals" + " that stay valid under repeated looks" * live
+    return f"{level(alpha)} intervals" + (" that stay valid under repeated looks" if live else "")

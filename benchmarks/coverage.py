@@ -17,7 +17,7 @@ from analysis.looks import ORDINARY
 from analysis.ranking import MAX_HALF_WIDTH
 from benchmarks.adaptive import PAPER_RATES, measure_adaptive
 from benchmarks.shapes import SCARCE, SHAPES, Camps, Shape, Studies, draw
-from benchmarks.stopping import false_positives, stopping_misses, WATCHED
+from benchmarks.stopping import WATCHED, false_positives, stopping_misses
 
 TIES, IDENTICAL, LOPSIDED = 0.3, 0.3, 0.9
 LEAST, MOST = 0.93, 0.97

@@ -9,6 +9,7 @@ from analysis.exhibits.drawing import save, styled
 from analysis.exhibits.figures import Example
 from analysis.exhibits.markup import Table
 from analysis.findings import Findings
+from analysis.wording import sentences
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def write_exhibits(
     more: Sequence[Table] = (),
     stamp: str = "",
 ) -> Exhibits:
-    """Write out/tables/NAME.{tex,md,csv} and out/figures/NAME.{pdf,svg,png}, leaving out what has no data.
+    """Write out/tables/NAME.{tex,md,csv} and out/figures/NAME.{pdf,svg,png,tex}, leaving out what has no data.
 
     `stamp` is a warning, such as "Simulated votes.", that every caption and figure then carries.
     """
@@ -36,10 +37,12 @@ def write_exhibits(
         Path(out, folder).mkdir(parents=True, exist_ok=True)
     for table in (*tables.all_tables(findings), *more):
         if table.data.height:
-            written.tables[table.name] = replace(table, caption=f"{stamp} {table.caption}".strip())
+            written.tables[table.name] = replace(table, caption=sentences(stamp, table.caption))
             markup.save(written.tables[table.name], Path(out, "tables"))
-    with styled():
-        for name, (figure, caption) in figures.all_figures(findings, examples):
-            save(figure, Path(out, "figures", name), stamp)
-            written.figures[name] = f"{stamp} {caption}".strip()
+    with styled(figures.texts(findings, examples)):
+        for name, (figure, caption, cut) in figures.all_figures(findings, examples):
+            save(figure, Path(out, "figures", name), sentences(stamp, cut))
+            written.figures[name] = sentences(stamp, caption, cut)
+            latex = markup.figure_latex(name, written.figures[name])
+            Path(out, "figures", f"{name}.tex").write_text(latex, encoding="utf-8")
     return written

@@ -1,8 +1,9 @@
 """The figures' shared look, and the kinds of chart that several of them use."""
 
+import textwrap
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -11,15 +12,17 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from analysis.exhibits.fonts import families
+
 COLUMN = 3.3  # Inches: one column of a two-column paper.
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, SKY, ORANGE, GREY = "#0072B2", "#56B4E9", "#E69F00", "#D4D4D4"
-LINE_COLOURS = [BLUE, "#D55E00", "#009E73", "#CC79A7", ORANGE, SKY]
+METHOD_COLOURS = [SKY, ORANGE, "#009E73", "#CC79A7", BLUE, "#D55E00", "#F0E442"]
 MARKERS = "os^Dv<"
 STYLE: dict[Any, Any] = {
     **dict.fromkeys(["font.size", "axes.titlesize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 7),
@@ -37,13 +40,28 @@ Estimate = tuple[str, float, Limits]
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    """Our style, whatever the user's own matplotlibrc says."""
+def styled(texts: Iterable[str] = ()) -> Iterator[None]:
+    """Our style, whatever the user's own matplotlibrc says, with such fonts as the system has for `texts`."""
     with _STYLE_LOCK, mpl.rc_context(), warnings.catch_warnings():
         mpl.rcdefaults()
-        mpl.rcParams.update(STYLE)
+        mpl.rcParams.update(STYLE | {"font.family": families(texts)})
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
+
+
+def colours(methods: Iterable[str]) -> dict[str, str]:
+    """A colour for each method, by the order of their names. Past the palette's end come paler shades of it."""
+    shades = {}
+    for index, method in enumerate(sorted(set(methods))):
+        lap, place = divmod(index, len(METHOD_COLOURS))
+        red, green, blue = 1 - (1 - np.array(to_rgb(METHOD_COLOURS[place]))) / (1 + lap % 4 * 0.8)
+        shades[method] = to_hex((red, green, blue))
+    return shades
+
+
+def ink(background: str) -> str:
+    """The colour of text that can be read on it."""
+    return "white" if np.dot(to_rgb(background), (0.3, 0.59, 0.11)) < 0.48 else "black"
 
 
 def new_figure(height: float) -> Figure:
@@ -62,8 +80,21 @@ def short(name: str, inches: float = 1.25) -> str:
     return next((cut for cut in chain([name], cuts) if width(cut) <= inches), "…")
 
 
+def wrapped(words: str, inches: float, most: int) -> list[str]:
+    """At most so many lines of that width. Scripts that have no spaces break anywhere."""
+    words = " ".join(words.split())[:400]
+    columns = max(len(words), 2)
+    while True:
+        lines = textwrap.wrap(words, columns, max_lines=most, placeholder="…")
+        widest = max(map(width, lines), default=0)
+        if widest <= inches or columns == 2:
+            return lines
+        columns = max(min(columns - 1, int(columns * inches / widest) + 1), 2)
+
+
 def save(figure: Figure, stem: Path, stamp: str) -> None:
     if stamp:
+        figure.set_figheight(figure.get_figheight() + 0.15)
         figure.suptitle(stamp, fontsize=6, color="#555555", style="italic", wrap=True)
     # The layout is worked out once for all three files, which carry no date so that equal results give equal bytes.
     figure.draw_without_rendering()
@@ -81,8 +112,8 @@ def forest(panels: Sequence[tuple[str, Sequence[Estimate]]], centre: float) -> t
         axes.axvline(centre, color="#888888", linewidth=0.5, linestyle="--")
         for row, (_, _, limits) in enumerate(estimates):
             if limits:
-                axes.plot(limits, [row, row], color=BLUE, linewidth=1, solid_capstyle="butt")
-        axes.plot([value for _, value, _ in estimates], range(len(estimates)), "o", color=BLUE, markersize=3)
+                axes.plot(limits, [row, row], color="black", linewidth=1, solid_capstyle="butt")
+        axes.plot([value for _, value, _ in estimates], range(len(estimates)), "o", color="black", markersize=3)
         axes.set_yticks(range(len(estimates)), [short(label, 1.6) for label, _, _ in estimates])
         axes.set_ylim(len(estimates) - 0.4, -0.6)
         axes.tick_params(axis="y", length=0)
@@ -94,7 +125,7 @@ def forest(panels: Sequence[tuple[str, Sequence[Estimate]]], centre: float) -> t
 def rate_grid(
     rows: Sequence[str], columns: Sequence[str], cells: Mapping[tuple[int, int], tuple[float, Limits]]
 ) -> Figure:
-    """Win rates in percent, blue above one half and orange below, in bold where the interval leaves it out."""
+    """Win rates in percent, green above one half and purple below, in bold where the interval leaves it out."""
     rates = np.full((len(rows), len(columns)), np.nan)
     tallest = max(width(line) for label in columns for line in label.split("\n"))
     figure = new_figure(0.4 + tallest + len(rows) * (0.3 if len(rows) < 6 else 0.19))
@@ -103,9 +134,9 @@ def rate_grid(
         rates[row, column] = rate
         weight = "bold" if limits and not limits[0] <= 0.5 <= limits[1] else "normal"
         axes.text(column, row, f"{100 * rate:.0f}", ha="center", va="center_baseline", size=6, weight=weight)
-    colours = LinearSegmentedColormap.from_list("rates", [ORANGE, "#F2F2F2", SKY])
+    scale = LinearSegmentedColormap.from_list("rates", ["#A98BC7", "#F2F2F2", "#8CC27A"])
     edges = np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
-    axes.pcolormesh(*edges, rates, cmap=colours, vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
+    axes.pcolormesh(*edges, rates, cmap=scale, vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
     axes.invert_yaxis()
     axes.set_yticks(range(len(rows)), [short(label) for label in rows])
     axes.set_xticks(range(len(columns)), columns, rotation=90, linespacing=0.9, size=6 if "\n" in columns[0] else None)

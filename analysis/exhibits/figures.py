@@ -1,25 +1,37 @@
 """What each figure shows. All are one column wide; each comes with its caption, or is None for want of data."""
 
-import textwrap
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from analysis.comparisons import Comparison, Tally
-from analysis.exhibits.drawing import GREY, LINE_COLOURS, MARKERS, ORANGE, SKY, forest, new_figure, rate_grid, short
+from analysis.exhibits.drawing import COLUMN, GREY, MARKERS, colours, forest, ink, new_figure, rate_grid, short, wrapped
 from analysis.findings import Findings
 from analysis.ranking import ELO_CENTRE, ELO_PER_SCORE
 from analysis.summary import Summary
-from analysis.wording import counted, interval_name, percent
+from analysis.wording import counted, interval_name, percent, sentences
 
-Captioned = tuple[Figure, str]
+MOST_BARS = 20
+LEAST_LABELLED = 0.07  # A narrower part of a bar has no room for its number.
+MOST_EXAMPLES_HEIGHT = 3.6  # Inches, so that with its caption the figure stays within half a column.
+IDENTICAL = {"facecolor": "white", "hatch": "//////", "hatchcolor": "#BBBBBB", "hatch_linewidth": 0.5}
+
+
+class Captioned(NamedTuple):
+    """`cut` says what a crowded figure leaves out. It goes into the caption and into the figure itself."""
+
+    figure: Figure
+    caption: str
+    cut: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,40 +45,76 @@ class Example:
 
 
 def _part(shown: int, total: int, noun: str) -> str:
-    return f" It shows {shown} of the {total:,} {noun}; the tables have them all." * (shown < total)
+    return f"Shown are {shown} of the {total:,} {noun}; the tables have them all." if shown < total else ""
 
 
 def _busiest(comparisons: list[Comparison], most: int) -> list[Comparison]:
     """Those with the most votes, in their own order."""
-    order = np.argsort([-each.wins - each.losses for each in comparisons], kind="stable")
+    order = np.argsort([-each.votes for each in comparisons], kind="stable")
     return [comparisons[index] for index in sorted(order[:most])]
 
 
-def preferences(summary: Summary) -> Captioned | None:
+def _bar(axes: Axes, row: int, each: Comparison, colour: Mapping[str, str]) -> None:
+    """Wins from the left and losses from the right. The overall rate is the middle of what lies between them."""
+    assert each.overall_win_rate is not None and each.overall_ci
+    fills: list[dict[str, Any]] = [{"facecolor": fill} for fill in (colour[each.a], GREY, colour[each.b])]
+    fills.insert(2, IDENTICAL)
+    start = 0.0
+    for share, fill in zip(each.shares, fills, strict=True):
+        if share:
+            axes.barh(row, share, 0.36, start, edgecolor="white", linewidth=0.4, **fill)
+        if share >= LEAST_LABELLED:
+            shade = ink(fill["facecolor"])
+            axes.text(
+                start + share / 2, row, f"{100 * share:.0f}", ha="center", va="center_baseline", color=shade, size=6
+            )
+        start += share
+    reach = np.abs(np.subtract(each.overall_ci, each.overall_win_rate))[:, None]
+    axes.errorbar(
+        each.overall_win_rate,
+        row + 0.29,
+        xerr=reach,
+        fmt="o",
+        color="black",
+        markersize=2.2,
+        linewidth=0.8,
+        clip_on=False,
+    )
+    axes.plot([0.5, 0.5], [row + 0.18, row + 0.42], color="#888888", linewidth=0.5, zorder=0)
+    room = 0.85 if each.criterion else 1.25
+    axes.text(0, row - 0.2, f"{short(each.a, room)}  {percent(each.overall_win_rate)}", va="bottom")
+    axes.text(1, row - 0.2, short(each.b, room), va="bottom", ha="right")
+    if each.criterion:
+        axes.text(0.56, row - 0.2, short(each.criterion, 0.85), va="bottom", ha="center", style="italic")
+
+
+def preferences(summary: Summary, colour: Mapping[str, str] | None = None) -> Captioned | None:
     rated = [each for each in summary.comparisons if each.overall_win_rate is not None]
-    if not (shown := _busiest(rated, 20)):
+    shown = _busiest(rated, MOST_BARS)
+    if not shown:
         return None
-    identical = any(each.identical_share for each in shown)
-    figure = new_figure(0.55 + 0.17 * identical + 0.35 * len(shown))
+    colour = colour or colours(method for each in shown for method in (each.a, each.b))
+    keys = {}
+    if any(each.ties for each in shown):
+        keys["Tie"] = Patch(color=GREY)
+    if any(each.identical_share for each in shown):
+        keys["Identical images"] = Patch(**IDENTICAL)
+    figure = new_figure(0.5 + (0.2 if keys else 0) + 0.37 * len(shown))
     axes = figure.subplots()
     for row, each in enumerate(shown):
-        assert each.overall_win_rate is not None and each.overall_ci
-        rate, same = each.overall_win_rate, each.identical_share or 0
-        edges = np.array([0, rate - same / 2, rate + same / 2, 1])
-        axes.barh(row, np.diff(edges), 0.42, edges[:-1], color=[SKY, GREY, ORANGE])
-        reach = np.abs(np.subtract(each.overall_ci, rate))[:, None]
-        axes.errorbar(rate, row, xerr=reach, fmt="o", color="black", markersize=2.5, linewidth=0.9, capsize=2)
-        axes.text(0, row - 0.26, f"{short(each.a)}  {percent(rate)}", va="bottom")
-        axes.text(1, row - 0.26, short(each.b), va="bottom", ha="right")
-        axes.plot([0.5, 0.5], [row - 0.21, row + 0.21], color="white", linewidth=0.8, zorder=1.5)
-    axes.set(xlim=(0, 1), ylim=(len(shown) - 0.65, -0.7), yticks=[], xticks=np.linspace(0, 1, 5))
+        _bar(axes, row, each, colour)
+    axes.set(xlim=(0, 1), ylim=(len(shown) - 0.5, -0.55), yticks=[], xticks=np.linspace(0, 1, 5))
     axes.set_xlabel("Preference for the method on the left")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.spines["left"].set_visible(False)
-    if identical:
-        figure.legend([Patch(color=GREY)], ["Identical pairs, counted as even"], loc="outside lower center")
-    caption = f"Overall win rates, with {interval_name(summary.alpha, summary.live)}."
-    return figure, caption + _part(len(shown), len(rated), "comparisons")
+    if keys:
+        figure.legend(keys.values(), keys, loc="outside lower center", ncols=2)
+    caption = sentences(
+        "Each bar gives the percentages won by the method on its left and by the one on its right.",
+        f"Below it is the left method's win rate, with {summary.intervals}.",
+        "The rate counts the grey or hatched part as even." if keys else "",
+    )
+    return Captioned(figure, caption, _part(len(shown), len(rated), "comparisons"))
 
 
 def ranking(summary: Summary) -> Captioned | None:
@@ -75,7 +123,7 @@ def ranking(summary: Summary) -> Captioned | None:
     for number, group in enumerate(summary.rankings, 1):
         estimates = [(each.method, each.score, each.ci) for each in group.standings if each.score is not None]
         if estimates and room > 1:
-            panels.append((f"Group {number}" * several, estimates[:room]))
+            panels.append((f"Group {number}" if several else "", estimates[:room]))
             room -= len(estimates) + 4
     if not panels:
         return None
@@ -86,8 +134,10 @@ def ranking(summary: Summary) -> Captioned | None:
     elo_axis.spines["bottom"].set_position(("outward", 30))
     figure.set_figheight(figure.get_figheight() + 0.2)
     shown, total = sum(len(rows) for _, rows in panels), sum(len(group.standings) for group in summary.rankings)
-    caption = f"Bradley-Terry scores, with {interval_name(summary.alpha, summary.live)}."
-    return figure, caption + " Scores compare only within a group." * several + _part(shown, total, "methods")
+    caption = sentences(
+        f"Bradley-Terry scores, with {summary.intervals}.", "Scores compare only within a group." if several else ""
+    )
+    return Captioned(figure, caption, _part(shown, total, "methods"))
 
 
 def win_matrix(summary: Summary) -> Captioned | None:
@@ -106,7 +156,7 @@ def win_matrix(summary: Summary) -> Captioned | None:
         "out 50. Pairs that were not compared are blank."
     )
     figure = rate_grid(list(place), [short(method) for method in place], cells)
-    return figure, caption + _part(len(place), len(methods), "methods")
+    return Captioned(figure, caption, _part(len(place), len(methods), "methods"))
 
 
 def categories(summary: Summary) -> Captioned | None:
@@ -114,11 +164,12 @@ def categories(summary: Summary) -> Captioned | None:
         return {part.category: part for part in comparison.categories if part.overall_win_rate is not None}
 
     split = [each for each in summary.comparisons if rated(each)]
-    if not (shown := _busiest(split, 10)):
+    shown = _busiest(split, 10)
+    if not shown:
         return None
     votes: Counter[str] = Counter()
     for each in shown:
-        votes.update({name: part.wins + part.losses for name, part in rated(each).items()})
+        votes.update({name: part.votes for name, part in rated(each).items()})
     names = sorted(name for name, _ in votes.most_common(25))
     cells = {
         (row, column): (part.overall_win_rate, part.overall_ci)
@@ -126,10 +177,12 @@ def categories(summary: Summary) -> Captioned | None:
         for row, part in enumerate(map(rated(each).get, names))
         if part and part.overall_win_rate is not None
     }
-    cut = _part(len(shown), len(split), "comparisons") + _part(len(names), len(votes), "categories")
+    cut = sentences(_part(len(shown), len(split), "comparisons"), _part(len(names), len(votes), "categories"))
     if len(shown) > 3:
         figure = rate_grid(names, [f"{short(each.a)}\nvs {short(each.b, 1.1)}" for each in shown], cells)
-        return figure, f"Overall win rates by category, in percent; bold where the interval leaves out 50.{cut}"
+        return Captioned(
+            figure, "Overall win rates by category, in percent; bold where the interval leaves out 50.", cut
+        )
     panels = [
         (f"{short(each.a)} vs {short(each.b)}", [(names[r], *cells[r, c]) for r, c in cells if c == column])
         for column, each in enumerate(shown)
@@ -137,27 +190,28 @@ def categories(summary: Summary) -> Captioned | None:
     figure, stack = forest(panels, centre=0.5)
     stack[-1].set(xlim=(-0.02, 1.02), xticks=np.linspace(0, 1, 5), xlabel="Overall win rate")
     stack[-1].xaxis.set_major_formatter(PercentFormatter(1))
-    return figure, f"Overall win rates by category, with {interval_name(summary.alpha, summary.live)}.{cut}"
+    return Captioned(figure, f"Overall win rates by category, with {summary.intervals}.", cut)
 
 
-def best_of_n(findings: Findings) -> Captioned | None:
+def best_of_n(findings: Findings, colour: Mapping[str, str]) -> Captioned | None:
     curves = findings.best_of_n
     if curves.is_empty() or curves["n"].max() == 1:
         return None
     scorers, methods = (curves[name].unique().sort().to_list() for name in ("scorer", "method"))
     styles: dict[str, dict[str, Any]] = {
-        method: {"color": colour, "marker": marker, "linewidth": 1, "markersize": 2.5}
-        for method, colour, marker in zip(methods, LINE_COLOURS, MARKERS, strict=False)
+        method: {"color": colour[method], "marker": marker, "linewidth": 1, "markersize": 2.5}
+        for method, marker in zip(methods, MARKERS, strict=False)
     }
     figure = new_figure(0.6 + 1.15 * len(scorers) + 0.15 * len(styles))
     column = figure.subplots(len(scorers), sharex=True, squeeze=False)[:, 0]
     for axes, scorer in zip(column, scorers, strict=True):
         for method, style in styles.items():
-            if (curve := curves.filter(scorer=scorer, method=method)).height:
+            curve = curves.filter(scorer=scorer, method=method)
+            if curve.height:
                 n, mean, low, high = curve.select("n", "mean", "low", "high").to_numpy().T
                 axes.plot(n, mean, "--" if curve["own"][0] else "-", markevery=max(1, len(n) // 10), **style)
                 axes.fill_between(n, low, high, color=style["color"], alpha=0.15, linewidth=0)
-        axes.set_ylabel(short(scorer) + "\n(lower is better)" * (scorer in findings.lower_is_better))
+        axes.set_ylabel(short(scorer) + ("\n(lower is better)" if scorer in findings.lower_is_better else ""))
     keys = [Line2D([], [], **style) for style in styles.values()] + [Line2D([], [], color="black", ls="--", lw=1)]
     figure.legend(keys, [*map(short, styles), "Judged by its own scorer"], loc="outside lower center", ncols=2)
     column[-1].set_xlabel("Candidates to choose from")
@@ -166,35 +220,55 @@ def best_of_n(findings: Findings) -> Captioned | None:
         f"The expected score of the best of N candidates, with {interval_name(findings.summary.alpha, live=False)}. "
         "A dashed line is judged by the scorer that selects, and cannot get worse."
     )
-    return figure, caption + _part(min(len(methods), len(MARKERS)), len(methods), "selectors")
+    return Captioned(figure, caption, _part(len(styles), len(methods), "selectors"))
 
 
 def example_pairs(examples: Sequence[Example]) -> Captioned | None:
+    """Two pairs to a row, each under its prompt."""
     if not examples:
         return None
-    shapes = [example.images[0].shape[0] / example.images[0].shape[1] for example in examples]
-    heights = [0.6 + 1.55 * min(shape, 1.5) for shape in shapes]
-    figure = new_figure(sum(heights))
-    rows = figure.subfigures(len(examples), squeeze=False, height_ratios=heights)[:, 0]
-    for row, example in zip(rows, examples, strict=True):
-        lines = textwrap.wrap(f"“{example.prompt}”", 58, max_lines=2, placeholder="…”")
-        row.suptitle("\n".join(["", *lines][-2:]), fontsize=7)  # Always two lines, so that all images are one size.
-        sides = zip(row.subplots(1, 2), example.methods, example.images, example.votes, strict=True)
+    across = min(len(examples), 2)
+    down, room = -(-len(examples) // across), COLUMN / across
+    shape = max(example.images[0].shape[0] / example.images[0].shape[1] for example in examples)
+    figure = new_figure(min(0.15 + down * (0.72 + (room / 2 - 0.08) * shape), MOST_EXAMPLES_HEIGHT))
+    for cell, example in zip(figure.subfigures(down, across, squeeze=False).flat, examples, strict=False):
+        # Always three lines, so that all images are one size. The type is a seventh smaller than `wrapped` measures.
+        lines = wrapped(f"“{example.prompt}”", room * 1.08, 3)
+        cell.suptitle("\n".join(["", "", *lines][-3:]), fontsize=6)
+        sides = zip(cell.subplots(1, 2), example.methods, example.images, example.votes, strict=True)
         for axes, method, image, votes in sides:
             axes.imshow(image)
-            axes.set(xticks=[], yticks=[], xlabel=f"{short(method, 1)}: {counted(votes, 'vote')}")
+            axes.set(xticks=[], yticks=[])
+            axes.set_xlabel(f"{short(method, room / 2)}\n{counted(votes, 'vote')}", fontsize=6, labelpad=2)
             axes.spines[:].set_visible(False)
-    return figure, "Pairs drawn at random from those that were voted on, whatever their outcome."
+    return Captioned(figure, "Pairs drawn at random from those that were voted on, whatever their outcome.")
+
+
+def _methods(findings: Findings) -> list[str]:
+    selectors = findings.best_of_n["method"].to_list() if findings.best_of_n.height else []
+    return [*selectors, *(method for each in findings.summary.comparisons for method in (each.a, each.b))]
+
+
+def texts(findings: Findings, examples: Sequence[Example]) -> set[str]:
+    """All of the user's text that the figures may hold."""
+    summary = findings.summary
+    names = {part.category for each in summary.comparisons for part in each.categories}
+    scorers = findings.best_of_n["scorer"].to_list() if findings.best_of_n.height else []
+    return {*_methods(findings), *names, *scorers, *filter(None, summary.criteria), *(each.prompt for each in examples)}
 
 
 def all_figures(findings: Findings, examples: Sequence[Example]) -> Iterator[tuple[str, Captioned]]:
-    summary = findings.summary
-    drawn = {
-        "preferences": preferences(summary),
-        "ranking": ranking(summary),
-        "win-matrix": win_matrix(summary),
-        "categories": categories(summary),
-        "best-of-n": best_of_n(findings),
-        "examples": example_pairs(examples),
-    }
+    """Where there are several criteria, a figure that has no place for them is drawn for each."""
+    summary, colour = findings.summary, colours(_methods(findings))
+    drawn = {"preferences": preferences(summary, colour)}
+    for number, criterion in enumerate(summary.criteria, 1):
+        # Its number keeps two criteria apart whose names are alike in a file's name.
+        ending = "-".join(["", str(number), *re.findall("[a-z0-9]+", (criterion or "").lower()[:40])])
+        for name, draw in (("ranking", ranking), ("win-matrix", win_matrix), ("categories", categories)):
+            each = draw(summary.on(criterion))
+            if each and len(summary.criteria) > 1:
+                drawn[name + ending] = each._replace(caption=f"{criterion or 'No criterion'}: {each.caption}")
+            elif each:
+                drawn[name] = each
+    drawn |= {"best-of-n": best_of_n(findings, colour), "examples": example_pairs(examples)}
     return ((name, captioned) for name, captioned in drawn.items() if captioned)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,10 @@ from analysis.tables import neutralise
 
 MAX_ROWS = 400
 ROWS_PER_FLOAT = 40
+# In points: a column of a two-column paper, the gap between a table's columns, and a digit at \footnotesize.
+COLUMN_POINTS, GAP, DIGIT = 237, 6, 4.25
+MOST_SHRINK = 0.88  # A table that would have to be scaled down further spans both columns.
+MOST_STACKED = 6
 
 # All but Latin and Greek letters and the usual signs, and those few of them that need another font encoding.
 _BEYOND_LATEX = re.compile("[^ -~¡-ſΑ-ω‐-…€™←-↔−∞≈≠≤≥]|[«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų‑‚„]")
@@ -39,12 +44,16 @@ def count(header: str, field: str) -> Column:
 
 @dataclass(frozen=True)
 class Table:
-    """`data` holds the exact numbers, for CSV; `columns` round them for readers."""
+    """`data` holds the exact numbers, for CSV; `columns` round them for readers.
+
+    Where its numbers fit a paper's column but its names do not, `heading` names each row on a line of its own.
+    """
 
     name: str
     caption: str
     data: pl.DataFrame
     columns: list[Column]
+    heading: Callable[[Row], str] | None = None
 
     @cached_property
     def rows(self) -> list[list[str]]:
@@ -70,30 +79,77 @@ def escape_markdown(words: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(words.split()))
 
 
+def _points(cell: str) -> float:
+    """Roughly how wide a cell is."""
+    widths = (
+        0.55 if letter in " .,[]()il" else 1.5 if letter.isupper() or letter in "%+−<mw" else 1 for letter in cell
+    )
+    return DIGIT * sum(widths)
+
+
+def _fits_a_column(lines: list[list[str]]) -> bool:
+    widths = [max(map(_points, cells)) for cells in zip(*lines, strict=True)]
+    return MOST_SHRINK * (sum(widths) + GAP * (len(widths) - 1)) <= COLUMN_POINTS
+
+
+def _line(cells: list[str]) -> str:
+    return "    " + " & ".join(map(escape_latex, cells)) + r" \\"
+
+
+def _layout(table: Table) -> tuple[str, list[Column], list[str]]:
+    """The kind of float, its columns, and the LaTeX of each row."""
+    lines = [[column.header for column in table.columns], *table.rows]
+    if _fits_a_column(lines):
+        return "table", table.columns, list(map(_line, table.rows))
+    if table.heading and len(table.rows) <= MOST_STACKED:
+        kept = [column.numeric for column in table.columns]
+        numbers = [list(compress(line, kept)) for line in lines]
+        headings = list(map(table.heading, table.data.iter_rows(named=True)))
+        if _fits_a_column(numbers) and _fits_a_column([[heading] for heading in headings]):
+            rows = [
+                rf"    \multicolumn{{{sum(kept)}}}{{@{{}}l}}{{\emph{{{escape_latex(heading)}}}}} \\"
+                + f"\n{_line(cells)}"
+                for heading, cells in zip(headings, numbers[1:], strict=True)
+            ]
+            return "table", list(compress(table.columns, kept)), rows
+    return "table*", table.columns, list(map(_line, table.rows))
+
+
 def to_latex(table: Table) -> str:
     """One float, or several for a long table."""
-
-    def line(cells: list[str]) -> str:
-        return "    " + " & ".join(map(escape_latex, cells)) + r" \\"
-
+    kind, columns, rows = _layout(table)
     lines = [r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a table that is too wide is scaled to fit."]
-    for start in range(0, len(table.rows), ROWS_PER_FLOAT):
+    for start in range(0, len(rows), ROWS_PER_FLOAT):
         caption = rf"\caption{{{escape_latex(table.full_caption)}}}\label{{tab:{table.name}}}"
         lines += [
-            r"\begin{table*}[tp]",
-            r"  \centering\small",
+            rf"\begin{{{kind}}}[tp]",
+            r"  \centering",
             r"  \caption{Continued.}" if start else f"  {caption}",
+            rf"  \smallskip\footnotesize\setlength{{\tabcolsep}}{{{GAP // 2 if kind == 'table' else GAP}pt}}",
             r"  \makeatletter\ifx\resizebox\@undefined\def\resizebox#1#2#3{#3}\fi\makeatother",
             r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"  \begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}",
+            rf"  \begin{{tabular}}{{@{{}}{''.join('r' if column.numeric else 'l' for column in columns)}@{{}}}}",
             r"    \toprule",
-            line([column.header for column in table.columns]),
+            _line([column.header for column in columns]),
             r"    \midrule",
-            *map(line, table.rows[start : start + ROWS_PER_FLOAT]),
+            *rows[start : start + ROWS_PER_FLOAT],
             r"    \bottomrule",
             r"  \end{tabular}}",
-            r"\end{table*}",
+            rf"\end{{{kind}}}",
         ]
+    return "\n".join(lines) + "\n"
+
+
+def figure_latex(name: str, caption: str) -> str:
+    """A float for the figure called `name`, to be input from a paper beside the folder of figures."""
+    lines = [
+        r"% Needs \usepackage{graphicx}. From another folder, name the one that holds figures/ in \graphicspath.",
+        r"\begin{figure}[tp]",
+        r"  \centering",
+        rf"  \includegraphics[width=\linewidth,height=0.85\textheight,keepaspectratio]{{figures/{name}}}",
+        rf"  \caption{{{escape_latex(caption)}}}\label{{fig:{name}}}",
+        r"\end{figure}",
+    ]
     return "\n".join(lines) + "\n"
 
 

@@ -1,6 +1,8 @@
 """What each table holds."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import polars as pl
@@ -8,9 +10,9 @@ import polars as pl
 from analysis.exhibits.markup import Column, Row, Table, count, text
 from analysis.findings import Findings
 from analysis.summary import Summary
-from analysis.wording import MISSING, decimal, interval_name, level, p_value, percent, span
+from analysis.wording import MISSING, counted, decimal, level, p_value, percent, sentences, span, versus
 
-SIDES = [text("A", "a"), text("B", "b")]
+SHARES = ("win_share", "tie_share", "identical_share", "loss_share")
 OWN = "† marks a method that selects with that scorer, which flatters it: judge it by the others."
 
 
@@ -26,6 +28,21 @@ def _frame(records: Iterable[dict[str, Any]]) -> pl.DataFrame:
                 row[name] = value
         rows.append(row)
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _criterion(summary: Summary) -> list[Column]:
+    if not any(summary.criteria):
+        return []
+    return [Column("Criterion", lambda row: row["criterion"] or MISSING, numeric=False)]
+
+
+def _sides(summary: Summary) -> list[Column]:
+    return [text("A", "a"), text("B", "b"), *_criterion(summary)]
+
+
+def _points(header: str, field: str) -> Column:
+    """A share in percent, without the sign."""
+    return Column(header, lambda row: decimal(100 * row[field], 1) if row["votes"] or row[field] else MISSING)
 
 
 def _share(header: str, field: str, digits: int = 1, sign: str = "") -> Column:
@@ -44,42 +61,63 @@ def comparisons(summary: Summary) -> Table:
     results = summary.comparisons
     identical = any(each.identical_share for each in results)
     ties = any(each.ties for each in results)
-    caption = (
-        f"How often raters preferred A to B, with {interval_name(summary.alpha, summary.live)}. "
-        "Improvement is rate/(1 − rate) − 1, and p is adjusted by Holm's method."
-        + " The overall rate and the improvement count identical pairs, which were not shown, as even." * identical
-        + " Ties are left out of the rates." * ties
-    )
+    family = sum(each.votes > 0 for each in results)
+    shares = [_points("Win", "win_share")]
+    even = []
+    if ties:
+        shares.append(_points("Tie", "tie_share"))
+        even.append("ties")
+    if identical:
+        shares.append(_points("Same", "identical_share"))
+        even.append("identical pairs (Same), which were not shown,")
     columns = [
-        *SIDES,
-        _share("Overall" if identical else "Win rate", "overall_win_rate"),
+        *_sides(summary),
+        *shares,
+        _points("Loss", "loss_share"),
+        _share("Rate", "overall_win_rate"),
         _interval(summary, "overall_ci_"),
-        _share("Improvement", "overall_relative_improvement", sign="+"),
-        *[_share("Identical", "identical_share"), _share("Among votes", "win_rate")] * identical,
-        *(count("Wins", "wins"), count("Losses", "losses")),
-        *[count("Ties", "ties")] * ties,
+        _share("Gain", "overall_relative_improvement", sign="+"),
         Column("p", lambda row: p_value(row["p_holm"])),
+        count("Raters", "raters"),
+        count("Votes", "votes"),
     ]
-    return Table("comparisons", caption, _frame({"a": c.a, "b": c.b, **vars(c)} for c in results), columns)
+    caption = sentences(
+        f"Human preference for the first method over the second, in percent, with {summary.intervals}.",
+        f"The win rate counts {' and '.join(even)} as even." if even else "",
+        "Gain is the relative improvement, rate/(1 − rate) − 1.",
+        f"The p-values are adjusted by Holm's method over {counted(family, 'comparison')}." if family > 1 else "",
+    )
+    data = _frame(
+        {"a": each.a, "b": each.b, **vars(each), "votes": each.votes, **dict(zip(SHARES, each.shares, strict=True))}
+        for each in results
+    )
+    return Table("comparisons", caption, data, columns, lambda row: versus(row["a"], row["b"], row["criterion"]))
 
 
 def ranking(summary: Summary) -> Table:
-    several = len(summary.rankings) > 1
-    caption = (
-        f"Bradley-Terry scores, centred on zero, with {interval_name(summary.alpha, summary.live)}. "
-        "A tie is half a win. Elo is 1000 + 400 × score/ln 10."
-        + " No votes link the groups, so scores compare only within one." * several
-        + "".join(f" {group.note}" for group in summary.rankings[:10] if group.note)
+    numbered = [
+        (number, group)
+        for _, groups in groupby(summary.rankings, attrgetter("criterion"))
+        for number, group in enumerate(groups, 1)
+    ]
+    several = any(number > 1 for number, _ in numbered)
+    caption = sentences(
+        f"Bradley-Terry scores, centred on zero, with {summary.intervals}.",
+        "A tie is half a win." if any(each.ties for each in summary.comparisons) else "",
+        "Elo is 1000 + 400 × score/ln 10.",
+        "No votes link the groups, so scores compare only within one." if several else "",
+        *(group.note or "" for group in summary.rankings[:10]),
     )
     records = (
-        {"group": number, **vars(standing)}
-        for number, group in enumerate(summary.rankings, 1)
+        {"group": number, **vars(standing), "criterion": group.criterion}
+        for number, group in numbered
         for standing in group.standings
     )
     columns = [
-        *[count("Group", "group")] * several,
+        *_criterion(summary),
+        *([count("Group", "group")] if several else []),
         text("Method", "method"),
-        *(Column("Score", lambda row: decimal(row["score"], 3)), _interval(summary, "ci_", 3, 1)),
+        *(Column("Score", lambda row: decimal(row["score"])), _interval(summary, "ci_", 2, 1)),
         *(Column("Elo", lambda row: decimal(row["elo"], 0)), _interval(summary, "elo_ci_", 0, 1)),
         count("Votes", "votes"),
     ]
@@ -88,34 +126,38 @@ def ranking(summary: Summary) -> Table:
 
 def categories(summary: Summary) -> Table:
     data = _frame(
-        {"a": each.a, "b": each.b, "category": part.category, **vars(part)}
+        {"a": each.a, "b": each.b, "category": part.category, **vars(part), "criterion": each.criterion}
         for each in summary.comparisons
         for part in each.categories
     )
     caption = (
-        "How often raters preferred A to B in each category of prompt, with identical pairs counted as even. "
+        "How often raters preferred A to B in each category of prompt, with ties and identical pairs counted as even. "
         "The intervals are not adjusted for their number, so read them as exploratory."
     )
-    columns = [*SIDES, text("Category", "category"), _share("Overall", "overall_win_rate")]
-    columns += [_interval(summary, "overall_ci_"), count("Wins", "wins"), count("Losses", "losses")]
-    return Table("categories", caption, data, [*columns, count("Ties", "ties")])
+    columns = [*_sides(summary), text("Category", "category"), _share("Overall", "overall_win_rate")]
+    columns += [_interval(summary, "overall_ci_"), count("Wins", "wins"), count("Ties", "ties")]
+    return Table("categories", caption, data, [*columns, count("Losses", "losses")])
 
 
 def exclusions(summary: Summary, unscreened: Summary | None) -> Table:
+    key = attrgetter("a", "b", "criterion")
+    everyone = {key(each): each for each in unscreened.comparisons} if unscreened else {}
     data = _frame(
-        {"a": kept.a, "b": kept.b, "overall_win_rate": kept.overall_win_rate, "overall_ci": kept.overall_ci}
-        | {"everyone_win_rate": everyone.overall_win_rate, "everyone_ci": everyone.overall_ci}
-        for kept, everyone in zip(summary.comparisons, unscreened.comparisons if unscreened else (), strict=False)
+        {name: getattr(kept, name) for name in ("a", "b", "criterion", "overall_win_rate", "overall_ci")}
+        | {"everyone_win_rate": everyone[key(kept)].overall_win_rate, "everyone_ci": everyone[key(kept)].overall_ci}
+        for kept in summary.comparisons
+        if key(kept) in everyone
     )
-    columns = [*SIDES, _share("As reported", "overall_win_rate"), _interval(summary, "overall_ci_")]
+    columns = [*_sides(summary), _share("As reported", "overall_win_rate"), _interval(summary, "overall_ci_")]
     columns += [_share("With everyone", "everyone_win_rate"), _interval(summary, "everyone_ci_")]
     return Table("exclusions", "A's overall win rate without and with the excluded raters.", data, columns)
 
 
 def influence(findings: Findings) -> Table:
-    columns = [*SIDES, text("Rater", "rater"), _share("With", "win_rate"), _share("Without", "win_rate_without")]
+    columns = [*_sides(findings.summary), text("Rater", "rater")]
+    columns += [_share("With", "win_rate"), _share("Without", "win_rate_without")]
     columns += [Column("Points", lambda row: decimal(100 * (row["win_rate_without"] - row["win_rate"]), 1, "+"))]
-    caption = "A's win rate among votes, with and without the one rater who moves it most."
+    caption = "A's win rate among wins and losses, with and without the one rater who moves it most."
     return Table("influence", caption, _frame(map(vars, findings.influence)), columns)
 
 
@@ -128,7 +170,7 @@ def raters(findings: Findings) -> Table:
 
     columns = [
         *(text("Rater", "rater"), count("Votes", "votes")),
-        *[Column("Checks missed", checks)] * ("checks" in findings.raters),
+        *([Column("Checks missed", checks)] if "checks" in findings.raters else []),
         Column("Median seconds", lambda row: decimal(row["median_ms"] and row["median_ms"] / 1000, 1)),
         *(_share("Chose left", "left_share", 0), Column("Flags", flags, numeric=False)),
     ]
@@ -141,11 +183,11 @@ def raters(findings: Findings) -> Table:
 
 def _score_columns(findings: Findings) -> list[Column]:
     def scorer(row: Row) -> str:
-        return row["scorer"] + " (lower is better)" * (row["scorer"] in findings.lower_is_better)
+        return row["scorer"] + (" (lower is better)" if row["scorer"] in findings.lower_is_better else "")
 
     return [
         Column("Scorer", scorer, numeric=False),
-        Column("Method", lambda row: row["method"] + " †" * row["own"], numeric=False),
+        Column("Method", lambda row: row["method"] + (" †" if row["own"] else ""), numeric=False),
         Column("Mean", lambda row: decimal(row["mean"], 3)),
         *(_interval(findings.summary, "", 3, 1), count("Prompts", "prompts")),
     ]
@@ -153,8 +195,9 @@ def _score_columns(findings: Findings) -> list[Column]:
 
 def score_tables(findings: Findings) -> Iterator[Table]:
     scorer, method, *values = _score_columns(findings)
-    if (means := findings.score_means).height:
-        own = f" {OWN}" * means["own"].any()
+    means = findings.score_means
+    if means.height:
+        own = f" {OWN}" if means["own"].any() else ""
         overall = means.filter(pl.col("category").is_null()).drop("category")
         yield Table("scores", f"Mean automatic scores over prompts.{own}", overall, [scorer, method, *values])
         columns = [scorer, method, text("Category", "category"), *values]
@@ -165,8 +208,8 @@ def score_tables(findings: Findings) -> Iterator[Table]:
         "How often each scorer preferred the image that the rater chose; equal scores count half. "
         "Own picks are votes on an image that the scorer itself selected."
     )
-    columns = [scorer, _share("Agreement", "agreement"), _interval(findings.summary, ""), count("Votes", "votes")]
-    columns += [count("Equal scores", "equal_scores"), count("Own picks", "own_votes")]
+    columns = [*_criterion(findings.summary), scorer, _share("Agreement", "agreement"), _interval(findings.summary, "")]
+    columns += [count("Votes", "votes"), count("Equal scores", "equal_scores"), count("Own picks", "own_votes")]
     yield Table("scorer-agreement", caption, findings.scorer_agreement, columns)
 
 

@@ -1,7 +1,9 @@
 """Tables and figures, with names that trouble LaTeX, Markdown, spreadsheets and Matplotlib."""
 
+import re
 import warnings
 from html import unescape
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,8 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from analysis import examine, summarise, write_exhibits
-from analysis.exhibits import drawing, figures, markup, tables
+from analysis.exhibits import drawing, figures, fonts, markup, tables
+from tests.conftest import lacking
 from tests.support.latex import compile_latex
 from tests.support.votes import PUBLISHED, rows, tournament, with_counts
 
@@ -32,7 +35,7 @@ def test_the_latex_compiles_and_fits_the_page(written):
     body = "".join(rf"\input{{tables/{name}}}" for name in exhibits.tables)
     assert len(exhibits.tables) == 6
     compile_latex(folder, body, "booktabs")
-    body += "".join(rf"\par\noindent\includegraphics[width=\linewidth]{{figures/{name}}}" for name in exhibits.figures)
+    body += "".join(rf"\input{{figures/{name}}}" for name in exhibits.figures)
     assert "Overfull" not in compile_latex(folder, body, "booktabs,graphicx")
 
 
@@ -59,15 +62,17 @@ def test_figures_are_one_column_wide_with_fonts_that_publishers_accept(written):
         assert caption.startswith("Mind.") and "Mind." in (folder / f"figures/{name}.svg").read_text()
 
 
-def test_the_table_and_the_bars_lead_with_the_overall_rate():
-    summary = summarise(with_counts([("a", "b", 300, 100)]), identical={("a", "b"): (40, 100)})
+def test_the_table_and_the_bars_show_wins_ties_and_losses_beside_the_overall_rate():
+    votes = pl.concat([with_counts([("a", "b", 300, 100)]), rows(*(f"r1 p{n} a b tie" for n in range(100)))])
+    summary = summarise(votes, identical={("a", "b"): (40, 100)})
     table = tables.comparisons(summary)
     cells = dict(zip([column.header for column in table.columns], table.rows[0], strict=True))
-    assert list(cells)[2] == "Overall"
-    assert [cells[name] for name in ("Overall", "Improvement", "Among votes")] == ["65.0%", "+85.7%", "75.0%"]
+    names = ("Win", "Tie", "Same", "Loss", "Rate", "Gain", "Raters", "Votes")
+    assert [cells[name] for name in names] == ["36.0", "12.0", "40.0", "12.0", "62.0%", "+63.2%", "68", "500"]
+    assert "Holm" not in table.caption
     with drawing.styled():
         (axes,) = figures.preferences(summary)[0].axes
-    assert [bar.get_width() for bar in axes.patches] == pytest.approx([0.45, 0.4, 0.15])
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([0.36, 0.12, 0.4, 0.12])
     assert axes.collections[0].get_segments()[0][:, 0] == pytest.approx(summary.comparisons[0].overall_ci)
 
 
@@ -84,9 +89,61 @@ def test_a_long_table_says_that_it_is_cut_and_its_csv_is_whole(tmp_path):
     assert "first 400 of 450 rows" in (tmp_path / "comparisons.md").read_text()
 
 
-def test_ties_alone_draw_no_rates(tmp_path):
-    exhibits = write_exhibits(examine(rows("r p a b tie")), tmp_path)
-    assert list(exhibits.figures) == ["ranking"] and exhibits.tables["comparisons"].rows[0][2] == "–"
+def test_ties_alone_are_even(tmp_path):
+    (row,) = write_exhibits(examine(rows("r p a b tie")), tmp_path).tables["comparisons"].rows
+    assert row[2:6] == ["0.0", "100.0", "0.0", "50.0%"]
+
+
+@pytest.mark.parametrize(("comparisons", "kind"), [(PUBLISHED[:1], "table"), (PUBLISHED, "table*")])
+def test_a_table_takes_one_column_where_it_fits_without_much_scaling(comparisons, kind, tmp_path):
+    latex = markup.to_latex(tables.comparisons(summarise(with_counts(comparisons))))
+    assert rf"\begin{{{kind}}}" in latex and "TIFASelect 1.4" in latex
+    log = compile_latex(tmp_path, latex, "booktabs")  # Without graphicx nothing is scaled.
+    assert all(float(points) < 30 for points in re.findall(r"Overfull .hbox \(([\d.]+)pt", log))
+
+
+def test_a_method_keeps_its_colour_on_either_side():
+    with drawing.styled():
+        (axes,) = figures.preferences(summarise(with_counts(PUBLISHED[7:])))[0].axes
+    sides = ["Reward", "A&E", "Reward", "TIFA", "TIFA", "A&E"]
+    coloured = set(zip(sides, (bar.get_facecolor() for bar in axes.patches), strict=True))
+    assert len(coloured) == len({colour for _, colour in coloured}) == 3
+
+
+def test_a_crowded_figure_says_in_itself_and_in_its_caption_what_it_leaves_out(tmp_path):
+    write_exhibits(examine(with_counts([(*pair, 3, 2) for pair in combinations("abcdefghi", 2)])), tmp_path)
+    for kind in ("svg", "tex"):
+        assert "20 of the 36 comparisons" in (tmp_path / f"figures/preferences.{kind}").read_text()
+
+
+def test_each_criterion_has_its_rows_and_its_figures(tmp_path):
+    votes = tournament(methods="ab").drop("category")
+    criterion = pl.Series(["../Fit", "fit?"] * 300)
+    exhibits = write_exhibits(examine(votes.with_columns(criterion=criterion, excluded=pl.col("rater") == 1)), tmp_path)
+    assert list(exhibits.figures) == [
+        *("preferences", "ranking-1-fit", "win-matrix-1-fit", "ranking-2-fit", "win-matrix-2-fit")
+    ]
+    for name in ("comparisons", "exclusions", "influence"):
+        assert sorted(row[2] for row in exhibits.tables[name].rows) == ["../Fit", "fit?"]
+
+
+def test_chinese_japanese_and_korean_are_drawn_with_a_font_of_the_systems(tmp_path):
+    names = ["红色的猫", "ねこ", "고양이"]
+    if fonts.families(names) == [fonts.OWN]:
+        lacking("no font for Chinese, Japanese and Korean is installed")
+    with drawing.styled(names), warnings.catch_warnings():
+        warnings.simplefilter("error")  # Matplotlib warns of each glyph that it lacks.
+        drawing.save(figures.preferences(summarise(tournament(methods=names))).figure, tmp_path / "figure", "")
+    assert b"/Type3" not in (tmp_path / "figure.pdf").read_bytes()
+    assert fonts.families(["plain", "λ Ж"]) == [fonts.OWN]
+
+
+@pytest.mark.parametrize("shape", [(64, 64), (200, 40)])
+def test_the_examples_fit_half_a_columns_height(shape):
+    image = np.zeros((*shape, 3), np.uint8)
+    with drawing.styled():
+        figure = figures.example_pairs([figures.Example("long " * 99, ("a", "b"), (image, image), (2, 1))] * 4).figure
+    assert figure.get_figheight() < 3.7 and len(figure.axes) == 8
 
 
 def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):

@@ -24,6 +24,15 @@ def test_ties_and_live_intervals_cost_votes():
     assert plan(Design(**usual, live=True)).votes > 1.4 * least
 
 
+def test_looks_cost_some_power_at_a_planned_size():
+    found = plan(Design(0.75, votes_per_rater=4))
+    assert 0.55 < found.power_after_looks < found.power - 0.05
+
+
+def test_three_prompts_cannot_show_even_a_large_difference():
+    assert not plan(Design(0.94, prompts=3, votes_per_rater=3)).feasible
+
+
 def test_a_small_pool_cannot_show_a_small_difference_however_many_vote():
     found = plan(Design(0.53, prompts=20, votes_per_rater=20))
     assert not found.feasible and found.power < 0.3

@@ -47,6 +47,7 @@ def half_widths_by_the_book(votes, scores):
     variance = by_rater + by_prompt - one_way("rater", "prompt")[0]
     decisive = ((y != 0.5) @ abs(x) + 1) / (abs(x).sum(axis=0) + 1)
     floor = stats.norm.isf(0.025) * np.sqrt(covariance.diagonal() * decisive)
+    # The floor for few prompts or raters has tests of its own, and does not act on these votes.
     return np.maximum(stats.t.isf(0.025, np.minimum(rater_df, prompt_df)) * np.sqrt(variance), floor)
 
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis import agreement, describe_raters, influence, read_votes, summarise
+from analysis import InputError, agreement, agreements, describe_raters, influence, read_votes, summarise
+from analysis.raters import crowd_warnings
 from tests.support.votes import rows, tournament
 
 
@@ -70,3 +71,38 @@ def test_hasty_and_one_sided_raters_are_flagged_and_nobody_is_dropped():
     ]
     assert table["side_p"].to_list() == pytest.approx([stats.binomtest(18, 20).pvalue, 1, 1])
     assert describe_raters(votes)["median_ms"].to_list() == [None] * 3
+
+
+def test_each_criterion_has_its_own_agreement_and_influence():
+    parts = {name: tournament(methods="ab", seed=seed) for seed, name in enumerate(["fit", "looks"])}
+    votes = pl.concat(part.with_columns(criterion=pl.lit(name)) for name, part in parts.items())
+    assert agreements(votes) == {name: agreement(part) for name, part in parts.items()}
+    assert [(each.criterion, each.rater) for each in influence(votes)] == [
+        (name, influence(part)[0].rater) for name, part in parts.items()
+    ]
+    with pytest.raises(InputError, match="several criteria"):
+        agreement(votes)
+
+
+@pytest.mark.parametrize(
+    ("raters", "warning"),
+    [
+        ([(2, 1, False)] * 11 + [(2, 2, False)] * 3, "The raters who count missed 17 of 28 attention checks"),
+        ([(8, 5, True)] * 9 + [(8, 2, False)], "The raters missed 47 of 80"),
+        ([(8, 5, True)] * 2 + [(8, 0, False)] * 8, None),
+        ([(2, 1, False)], None),
+        ([(0, 0, False)], None),
+    ],
+)
+def test_a_crowd_whose_checks_are_near_chance_is_warned_of(raters, warning):
+    checks = pl.DataFrame(raters, schema=["checks", "checks_missed", "excluded"], orient="row")
+    found = crowd_warnings(rows(), checks)
+    assert [each.startswith(warning) for each in found] == ([True] if warning else [])
+
+
+def test_hasty_votes_are_pooled_over_visits_too_short_to_be_flagged():
+    votes = rows(*(f"r{number // 4} p a b left" for number in range(40)))
+    votes = votes.with_columns(response_ms=pl.Series([50] * 24 + [4000] * 16))
+    assert not describe_raters(votes)["hasty"].any()
+    assert "24 of the 40" in crowd_warnings(votes)[0]
+    assert crowd_warnings(votes.with_columns(excluded=pl.int_range(40) < 8)) == []

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis import InputError, best_of_n, score_means, scorer_agreement
+from analysis import InputError, best_of_n, examine, score_means, scorer_agreement
 from tests.support.votes import rows
 
 
@@ -76,6 +76,28 @@ def test_agreement_counts_equal_scores_as_half_and_knows_which_way_is_better():
     found = scorer_agreement(votes, table, {"a": "reward"}, ["distance"])
     assert found.drop("low", "high").rows() == [("distance", 4, 0.375, 1, 0), ("reward", 4, 0.625, 1, 4)]
     assert found["low"][0] == pytest.approx(1 - found["high"][1]) and 0 < found["low"][1] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("vote", "why"),
+    [
+        ("r 0 a b left", "The votes' prompts are “0”, but the scores' are “p0”"),
+        ("r p0 A b left", "The votes' methods are “A” and “b”, but the scores' are “a” and “b”"),
+    ],
+)
+def test_scores_that_match_no_vote_say_which_key_differs(vote, why):
+    table = scores("tifa", a=[2], b=[1])
+    with pytest.raises(InputError, match=why):
+        scorer_agreement(rows(vote), table)
+    assert why in examine(rows(vote), scores=table).summary.notes[-1]
+
+
+def test_agreement_has_a_row_for_each_criterion_and_for_a_scorer_without_votes():
+    votes = rows("r p0 a b left", "r p0 a b right").with_columns(criterion=pl.Series(["fit", "looks"]))
+    found = scorer_agreement(votes, pl.concat([scores("tifa", a=[2], b=[1]), scores("clip", a=[1])]))
+    assert found.select("criterion", "scorer", "votes", "agreement").rows() == [
+        *(("fit", "clip", 0, None), ("fit", "tifa", 1, 1), ("looks", "clip", 0, None), ("looks", "tifa", 1, 0))
+    ]
 
 
 def test_a_score_given_twice_or_a_missing_column_is_refused():

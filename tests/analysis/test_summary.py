@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from analysis import InputError, decided, summarise
-from analysis.intervals import holm, live_alpha
+from analysis.intervals import holm
+from analysis.looks import live_alpha
 from analysis.votes import CHOICES, densify
-from tests.support.votes import rows, tournament, with_counts
+from tests.support.votes import crossed, rows, tournament, with_counts
 
 any_votes = st.lists(
     st.tuples(*map(st.sampled_from, ["rstu", "pqvw", "abc", "abc", CHOICES])).map(" ".join), max_size=60
@@ -39,7 +40,9 @@ def by_the_book(votes, a, alpha=0.05):
     (by_rater, rater_df), (by_prompt, prompt_df) = one_way("rater"), one_way("prompt")
     variance = by_rater + by_prompt - one_way("rater", "prompt")[0]
     t, z = stats.t.isf(alpha / 2, min(rater_df, prompt_df)), stats.norm.isf(alpha / 2)
-    k = max(t**2 * variance / (p * (1 - p)), z**2 / n)
+    prompts = n**2 / (votes["prompt"].value_counts()["count"] ** 2).sum()
+    doubt = max(1 - prompts * min(p, 1 - p) / 2, 0)
+    k = max(t**2 * variance / (p * (1 - p)), z**2 * (1 / n + doubt * (1 / prompts - 1 / n)))
     return [(p + k / 2 + sign * math.sqrt(k * p * (1 - p) + k**2 / 4)) / (1 + k) for sign in (-1, 1)]
 
 
@@ -68,16 +71,16 @@ def test_repeating_every_vote_adds_no_confidence():
     assert tenfold.ci == pytest.approx(once.ci)
 
 
-def test_a_lopsided_rate_from_few_raters_allows_for_one_who_clicks_at_random():
-    votes = with_counts([("a", "b", 940, 60)], raters=5)
+def test_a_lopsided_rate_allows_for_unseen_raters_who_click_at_random():
+    votes = with_counts([("a", "b", 9400, 600)], raters=40)
     (result,) = summarise(votes).comparisons
     low, high = by_the_book(votes, "a")
-    assert result.ci[0] < min(low, 0.9) and result.ci[1] == pytest.approx(high)
+    assert result.ci[0] < low - 0.005 and result.ci[1] == pytest.approx(high)
 
 
-@given(any_votes, st.booleans(), st.integers(0, 10))
-def test_any_votes_give_consistent_numbers_that_json_can_hold(votes, live, same):
-    summary = summarise(votes, live=live, alpha=0.3, identical={("a", "b"): (same, 11)})
+@given(any_votes, st.booleans(), st.none() | st.integers(1, 60), st.integers(0, 10))
+def test_any_votes_give_consistent_numbers_that_json_can_hold(votes, live, planned, same):
+    summary = summarise(votes, live=live, planned_votes=planned, alpha=0.3, identical={("a", "b"): (same, 11)})
     json.dumps(summary.to_dict(), allow_nan=False)
     assert summary.votes == votes.filter(pl.col("left") != pl.col("right")).height
     assert summary.votes == sum(each.wins + each.losses + each.ties for each in summary.comparisons)
@@ -90,11 +93,17 @@ def test_any_votes_give_consistent_numbers_that_json_can_hold(votes, live, same)
         assert significant == (not each.overall_ci[0] <= 0.5 <= each.overall_ci[1])
 
 
-@pytest.mark.parametrize("live", [False, True])
-def test_the_p_value_is_the_level_at_which_the_interval_touches_one_half(live):
-    votes, identical = with_counts([("a", "b", 190, 120)], raters=9), {("a", "b"): (30, 100)}
-    p_value = summarise(votes, live=live).comparisons[0].p_value
-    (touching,) = summarise(votes, live=live, alpha=p_value, identical=identical).comparisons
+@pytest.mark.parametrize("wins", [150, 190, 260])
+@pytest.mark.parametrize(("live", "planned"), [(False, None), (True, None), (True, 200), (True, 400), (True, 3000)])
+def test_the_p_value_is_the_level_at_which_the_interval_touches_one_half(live, planned, wins):
+    votes, identical = with_counts([("a", "b", wins + 20, 120)], raters=12), {("a", "b"): (30, 100)}
+    votes = pl.concat([votes, rows("r1 p1 a b tie", "r2 p2 a b tie")])
+    looks = {"live": live, "planned_votes": planned}
+    p_value = min(summarise(votes, **looks).comparisons[0].p_value, 0.999)
+    (touching,) = summarise(votes, alpha=p_value, identical=identical, **looks).comparisons
+    if p_value == 0.999:
+        assert touching.ci[0] < 0.5
+        return
     assert (touching.ci[0], touching.overall_ci[0]) == pytest.approx((0.5, 0.5))
 
 
@@ -143,6 +152,64 @@ def test_unanimous_votes_have_no_finite_improvement():
     assert 0.8 < result.ci[0] < 0.92 and "unanimous" in result.note
 
 
+def test_ten_prompts_are_not_three_hundred_votes():
+    votes = crossed(30, 10, lambda rater, prompt: "right" if rater == prompt == 0 else "left")
+    summary = summarise(votes.with_columns(category=pl.lit("all")))
+    (result,) = summary.comparisons
+    ten_of_ten = stats.binomtest(10, 10).proportion_ci(method="wilson").low
+    assert (result.wins, result.losses) == (299, 1) and result.ci[0] == pytest.approx(ten_of_ten, abs=0.005)
+    assert result.p_value > 0.001 and result.categories[0].ci == result.ci
+    best = summary.rankings[0].standings[0]
+    assert 1 / (1 + math.exp(-2 * best.ci[0])) <= result.ci[0] + 1e-9
+
+
+@pytest.mark.parametrize(("raters", "prompts", "clear"), [(4, 50, False), (50, 3, False), (8, 50, True), (50, 8, True)])
+def test_a_handful_of_raters_or_prompts_can_all_fall_one_way_by_chance(raters, prompts, clear):
+    (result,) = summarise(crossed(raters, prompts, lambda rater, prompt: "left")).comparisons
+    assert (result.p_value < 0.05) == clear
+
+
+def test_three_raters_can_still_show_a_moderate_preference():
+    votes = crossed(3, 200, lambda rater, prompt: "left" if (prompt + rater) % 10 < 7 else "right")
+    assert summarise(votes).comparisons[0].p_value < 0.05
+
+
+@pytest.mark.parametrize(("wins", "losses", "ties"), [(255, 17, 128), (10, 0, 190), (0, 0, 200)])
+def test_the_overall_rate_counts_ties_as_even(wins, losses, ties):
+    tied = with_counts([("a", "b", ties, 0)], seed=1).with_columns(choice=pl.lit("tie"))
+    votes = pl.concat([with_counts([("a", "b", wins, losses)]), tied]) if wins else tied
+    (result,) = summarise(votes).comparisons
+    rate = (wins + ties / 2) / votes.height
+    assert result.overall_win_rate == pytest.approx(rate)
+    assert result.overall_relative_improvement == pytest.approx(rate / (1 - rate) - 1)
+    assert result.win_rate == (wins / (wins + losses) if wins else None)
+    assert rate - 0.06 < result.overall_ci[0] < rate < result.overall_ci[1] < rate + 0.06
+    assert "unanimous" not in (result.note or "") and result.raters == votes["rater"].n_unique()
+    (with_same,) = summarise(votes, identical={("a", "b"): (20, 100)}).comparisons
+    assert with_same.overall_win_rate == pytest.approx(0.2 * 0.5 + 0.8 * rate)
+
+
+def test_comparisons_without_votes_are_no_part_of_holms_family():
+    votes = with_counts([("a", "b", 230, 170), ("a", "c", 20, 20)])
+    two, four = (summarise(votes, comparisons=more).comparisons for more in ([], [("x", "a"), ("x", "b")]))
+    assert [each.p_holm for each in four] == [None, None, *(each.p_holm for each in two)]
+    assert two[0].p_holm == pytest.approx(2 * two[0].p_value)
+
+
+def test_criteria_are_never_pooled_and_share_one_family():
+    parts = {"fit": with_counts([("a", "b", 173, 27), ("a", "c", 9, 9)]), "looks": with_counts([("a", "b", 20, 180)])}
+    summary = summarise(pl.concat(part.with_columns(criterion=pl.lit(name)) for name, part in parts.items()))
+    assert [(each.name, each.win_rate) for each in summary.comparisons] == [
+        *(("a vs c (fit)", 0.5), ("b vs a (fit)", 0.135), ("b vs a (looks)", 0.9))
+    ]
+    alone = summarise(parts["looks"])
+    assert summary.comparisons[2].ci == pytest.approx(alone.comparisons[0].ci)
+    p_values = np.array([each.p_value for each in summary.comparisons])
+    assert [each.p_holm for each in summary.comparisons] == holm(p_values).tolist()
+    leaders = [(group[0]["criterion"], group[-1]["method"]) for group in summary.to_dict()["rankings"]]
+    assert leaders == [("fit", "b"), ("looks", "a")] and summary.notes == []
+
+
 def test_ties_exclusions_and_self_comparisons_are_accounted_for():
     votes = rows("r p a b left", "r q b a tie", "s p a b both_bad", "s q a a left", "t p a b right")
     summary = summarise(votes.with_columns(excluded=pl.col("rater") == "t"))
@@ -174,7 +241,8 @@ def test_only_live_and_corrected_evidence_decides_a_comparison():
     summary = summarise(votes, live=True)
     assert summary.comparisons[1].p_value < 0.02 and decided(summary) == [("a", "b"), ("a", "c")]
     many = [("x", str(number)) for number in range(10)]
-    assert decided(summarise(votes, live=True, comparisons=many)) == [("a", "b")]
+    others = with_counts([(*pair, 20, 20) for pair in many]).drop("rater", "prompt")
+    assert decided(summarise(pl.concat([votes, others]), live=True)) == [("a", "b")]
     with pytest.raises(ValueError, match="live=True"):
         decided(summarise(votes))
 
@@ -196,6 +264,7 @@ def test_every_kind_of_table_gives_the_same_summary():
         ({"left": ["a", None], "right": ["b", "b"], "choice": ["tie", "tie"]}, {}, "Vote 2 has nothing in .* left"),
         (rows("r p a b left").with_columns(excluded=pl.lit("no")), {}, "booleans"),
         (rows("r p a b left"), {"alpha": 5}, "between 0 and 1"),
+        (rows("r p a b left"), {"planned_votes": 0}, "at least one vote"),
         (rows("r p a b left"), {"comparisons": [("a", "b"), ("b", "a")]}, "listed once"),
         (rows("r p a b left"), {"identical": {("a", "b"): (3, 2)}}, "cannot have 3 identical"),
     ],

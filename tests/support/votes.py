@@ -51,3 +51,8 @@ def rows(*votes):
     """A table from strings such as "r1 p1 a b left"."""
     columns = ["rater", "prompt", "left", "right", "choice"]
     return pl.DataFrame([vote.split() for vote in votes], schema=dict.fromkeys(columns, pl.String), orient="row")
+
+
+def crossed(raters, prompts, choice):
+    """Every rater's vote on every prompt, with `a` on the left. `choice` gives it from their two numbers."""
+    return rows(*(f"r{r} p{p} a b {choice(r, p)}" for r in range(raters) for p in range(prompts)))

@@ -40,9 +40,9 @@ FILES = {
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, **columns):
+    def read(text, choices=None, **columns):
         (tmp_path / "votes.csv").write_text(text)
-        return read_votes(tmp_path / "votes.csv", columns)
+        return read_votes(tmp_path / "votes.csv", columns, choices)
 
     return read
 
@@ -74,6 +74,40 @@ def test_methods_named_like_choices(read, text, choices):
     assert read(text).votes["choice"].to_list() == choices
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "leftvote rightvote tievote bothbad_vote",
+        "model_a model_b tie tie(all\xa0bad)",
+        "Model-A ModelB both_good Both_Bad",
+    ],
+)
+def test_the_arenas_words(read, words):
+    text = "left_model,right_model,vote_type\n" + "".join(f"x,y,{word}\n" for word in words.split(" "))
+    assert read(text).votes["choice"].to_list() == ["left", "right", "tie", "both_bad"]
+
+
+def test_a_files_own_words_are_given_meanings_and_what_is_left_out_is_counted(read):
+    text = "WorkerId,Input.left,Input.right,Answer.choice\nw,1,y,1\nv,1,y,0.0\nw,1,y,\nw,,,Invalid\nw,1,y,tie\n"
+    file = read(text, {"1": "left", "0": "Right", "invalid": "skip"})
+    assert file.votes.select("rater", "choice").rows() == [("w", "left"), ("v", "right"), ("w", "tie")]
+    assert file.notes[1] == "Left out: 2 rows, 1 with a blank choice and 1 with one to skip."
+    with pytest.raises(InputError, match="“1” cannot mean “first”"):
+        read(text, {"1": "first"})
+
+
+def test_one_refusal_lists_every_unknown_word_with_its_count(read):
+    with pytest.raises(InputError) as refusal:
+        read("left,right,choice\n" + "".join(f"x,y,{word}\n" for word in ["odd", "left", "n/a", "odd", "?", "n/a"]))
+    for part in ("row 2: “odd”", "(2 rows)", "“n/a” (2 rows, from row 4)", "“?” (1 row, from row 6)", "--choices"):
+        assert part in str(refusal.value)
+
+
+def test_criteria_are_read_whatever_their_letter_case(read):
+    votes = read("left,right,choice,Criterion\nx,y,left,Fit\nx,y,right,looks\nx,y,left,fit \n").votes
+    assert [(each.criterion, each.wins) for each in summarise(votes).comparisons] == [("Fit", 2), ("looks", 0)]
+
+
 def test_names_that_look_alike_are_one_method(read):
     votes = read("left,right,winner\nsd 1.4,caf\u00e9,cafe\u0301\nsd\u00a01.4,cafe\u0301,SD  1.4\n").votes
     assert votes.rows() == [("sd 1.4", "caf\u00e9", "right"), ("sd 1.4", "caf\u00e9", "left")]
@@ -97,7 +131,11 @@ def test_an_export_says_who_is_excluded_which_method_is_a_and_which_intervals_to
         ),
         (f"{HEADER}r,p,x,y,1\n", {}, "row 2: “1”"),
         (f"{HEADER}r,p,x,y,x\nr,p,y,z,x\n", {}, "row 3: “x”"),
-        (f"{HEADER}r,p,x,y, \n", {}, "row 2: the column “choice” is empty"),
+        (f"{HEADER}r,p,x,y, \n", {}, "every choice is blank"),
+        ("HITId,WorkerId,Answer.q1,Answer.q2\nh,w,A,B\n", {}, "one vote to a row is needed"),
+        ("Respondent,Q1,Q2,Q3\nw,A,B,A\n", {"rater": "respondent", "choice": "pick"}, "one vote to a row"),
+        ("model_1,model_2,answer_1,answer_2,winner\nx,y,hi,ho,x\n", {}, "--columns left=NAME"),
+        ("left,right,choice,planned_votes\na,b,left,1.000\n", {}, "row 2: “planned_votes” must be a whole number"),
         (f"{HEADER}r,p,x,,left\n", {}, "row 2: the column “right” is empty"),
         (f"{HEADER}r,p,sdxl,y,left\nr,p,SDXL,y,left\n", {}, "row 3: .* differ only in letter case"),
         (f"{HEADER}r,p,tie,y,y\nr,p,tie,y,tie\n", {}, "“tie” could be a method or a choice"),
