@@ -230,10 +230,10 @@ def example_pairs(examples: Sequence[Example]) -> Captioned | None:
     across = min(len(examples), 2)
     down, room = -(-len(examples) // across), COLUMN / across
     shape = max(example.images[0].shape[0] / example.images[0].shape[1] for example in examples)
-    figure = new_figure(min(0.15 + down * (0.72 + (room / 2 - 0.08) * shape), MOST_EXAMPLES_HEIGHT))
-    for cell, example in zip(figure.subfigures(down, across, squeeze=False).flat, examples, strict=False):
+    figure = new_figure(min(0.15 + down * (0.64 + (room / 2 - 0.12) * shape), MOST_EXAMPLES_HEIGHT))
+    for cell, example in zip(figure.subfigures(down, across, squeeze=False, wspace=0.08).flat, examples, strict=False):
         # Always three lines, so that all images are one size. The type is a seventh smaller than `wrapped` measures.
-        lines = wrapped(f"“{example.prompt}”", room * 1.08, 3)
+        lines = wrapped(f"“{example.prompt}”", room * 1.05, 3)
         cell.suptitle("\n".join(["", "", *lines][-3:]), fontsize=6)
         sides = zip(cell.subplots(1, 2), example.methods, example.images, example.votes, strict=True)
         for axes, method, image, votes in sides:

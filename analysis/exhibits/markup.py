@@ -23,6 +23,8 @@ MOST_STACKED = 6
 
 # All but Latin and Greek letters and the usual signs, and those few of them that need another font encoding.
 _BEYOND_LATEX = re.compile("[^ -~¡-ſΑ-ω‐-…€™←-↔−∞≈≠≤≥]|[«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų‑‚„]")
+# The text forms of these signs come from a bitmap font on many systems, which publishers refuse.
+_SIGNS = {r"{\textminus}": "-", r"{\texttimes}": r"\times", r"{\textdagger}": r"\dagger"}
 
 Row = dict[str, Any]
 
@@ -66,11 +68,16 @@ class Table:
         return self.caption + (cut if self.data.height > MAX_ROWS else "")
 
 
+def _printable(words: str) -> str:
+    return _BEYOND_LATEX.sub(lambda match: f"<U+{ord(match[0]):04X}>", " ".join(words.split()))
+
+
 @lru_cache(maxsize=4096)
 def escape_latex(words: str) -> str:
     """Text for pdfLaTeX with no extra package. A character that it lacks appears as its code point."""
-    plain = _BEYOND_LATEX.sub(lambda match: f"<U+{ord(match[0]):04X}>", " ".join(words.split()))
-    escaped = unicode_to_latex(plain, unknown_char_policy="unihex", unknown_char_warning=False)
+    escaped = unicode_to_latex(_printable(words), unknown_char_policy="unihex", unknown_char_warning=False)
+    for in_text, in_maths in _SIGNS.items():
+        escaped = escaped.replace(in_text, rf"\ensuremath{{{in_maths}}}")
     # Left alone, these would form ligatures, print as a dash, or be read as arguments of the line break before them.
     return re.sub(r"^[\[*]|(?<=-)-|(?<=[!?])`", r"{\g<0>}", escaped).replace("|", r"\textbar{}")
 
@@ -82,7 +89,8 @@ def escape_markdown(words: str) -> str:
 def _points(cell: str) -> float:
     """Roughly how wide a cell is."""
     widths = (
-        0.55 if letter in " .,[]()il" else 1.5 if letter.isupper() or letter in "%+−<mw" else 1 for letter in cell
+        0.55 if letter in " .,[]()il" else 1.5 if letter.isupper() or letter in "%+−<mw" else 1
+        for letter in _printable(cell)
     )
     return DIGIT * sum(widths)
 

@@ -72,9 +72,9 @@ def comparisons(summary: Summary) -> Table:
         even.append("identical pairs (Same), which were not shown,")
     columns = [
         *_sides(summary),
-        *shares,
-        _points("Loss", "loss_share"),
-        _share("Rate", "overall_win_rate"),
+        # With nothing but wins and losses, their shares would only repeat the rate.
+        *([*shares, _points("Loss", "loss_share")] if even else []),
+        _share("Rate" if even else "Win rate", "overall_win_rate"),
         _interval(summary, "overall_ci_"),
         _share("Gain", "overall_relative_improvement", sign="+"),
         Column("p", lambda row: p_value(row["p_holm"])),

@@ -44,5 +44,5 @@ def flags(table: pl.DataFrame, name: str, file: str) -> pl.Series:
 
 
 def whole_numbers(table: pl.DataFrame, name: str, file: str) -> pl.Series:
-    digits = table[name].cast(pl.String).str.extract(r"^(\d{1,15})(?:\.0)?$")
+    digits = table[name].cast(pl.String).str.extract(r"^([0-9]{1,15})(?:\.0)?$")
     return _checked(table, digits.cast(pl.Int64), "a whole number without separators", file)
