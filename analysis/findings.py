@@ -53,7 +53,8 @@ def examine(
         everyone = replace(coded, excluded=np.zeros(len(coded), dtype=bool))
         # The study is no further along its plan for counting everyone.
         planned = summary.planned_votes and -(-summary.planned_votes * len(everyone.counted()) // max(len(kept), 1))
-        unscreened = summarise(everyone, **design | {"comparisons": pairs, "planned_votes": planned})
+        design.update(comparisons=pairs, planned_votes=planned)
+        unscreened = summarise(everyone, **design)
     with_people = nothing
     if scores is not None:
         looks: dict[str, Any] = {"live": summary.live, "planned_votes": summary.planned_votes, "alpha": alpha}

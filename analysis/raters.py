@@ -93,7 +93,7 @@ def _influence(criterion: str | None, kept: Votes, comparisons: list[Pair]) -> l
         .agg(pl.all().get((pl.col("rate") - pl.col("without")).abs().arg_max()))
     )
     return [
-        Influence(*arranged.pairs[index], criterion, kept.rater.labels[who], rate, without)
+        Influence(arranged.pairs[index][0], arranged.pairs[index][1], criterion, kept.rater.labels[who], rate, without)
         for index, who, rate, without in largest.rows()
     ]
 

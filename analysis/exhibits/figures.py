@@ -23,7 +23,7 @@ from analysis.wording import counted, interval_name, percent, sentences
 MOST_BARS = 20
 LEAST_LABELLED = 0.07  # A narrower part of a bar has no room for its number.
 MOST_EXAMPLES_HEIGHT = 3.6  # Inches, so that with its caption the figure stays within half a column.
-IDENTICAL = {"facecolor": "white", "hatch": "//////", "hatchcolor": "#BBBBBB", "hatch_linewidth": 0.5}
+IDENTICAL: dict[str, Any] = {"facecolor": "white", "hatch": "//////", "hatchcolor": "#BBBBBB", "hatch_linewidth": 0.5}
 
 
 class Captioned(NamedTuple):
