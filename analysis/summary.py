@@ -35,6 +35,16 @@ class Summary:
         return list(dict.fromkeys(each.criterion for each in self.comparisons))
 
     @property
+    def methods(self) -> set[str]:
+        """Those that have votes."""
+        return {method for each in self.comparisons if each.votes for method in (each.a, each.b)}
+
+    @property
+    def family(self) -> int:
+        """How many comparisons Holm's correction is over."""
+        return sum(each.votes > 0 for each in self.comparisons)
+
+    @property
     def intervals(self) -> str:
         return interval_name(self.alpha, self.live)
 

@@ -72,11 +72,14 @@ PLANNED = Article(
 )  # fmt: skip
 
 
+Part = str | tuple[Article, ...]
+
+
 @dataclass(frozen=True)
 class Paragraph:
     """Text with citations. Each is a tuple of articles, which stands between the text before it and after it."""
 
-    parts: list[str | tuple[Article, ...]]
+    parts: list[Part]
 
     @property
     def text(self) -> str:
@@ -103,5 +106,5 @@ class Paragraph:
 
 
 def _joined(parts: Iterable[str]) -> str:
-    spaced = (part if part.startswith((".", ",")) else f" {part}" for part in parts)
+    spaced = (part if part == "." or part.startswith(", ") else f" {part}" for part in parts)
     return " ".join("".join(spaced).split())

@@ -10,7 +10,7 @@ import polars as pl
 from analysis.exhibits.markup import Column, Row, Table, count, text
 from analysis.findings import Findings
 from analysis.summary import Summary
-from analysis.wording import MISSING, counted, decimal, level, p_value, percent, sentences, span, versus
+from analysis.wording import MISSING, decimal, level, p_value, percent, sentences, span, versus
 
 SHARES = ("win_share", "tie_share", "identical_share", "loss_share")
 OWN = "† marks a method that selects with that scorer, which flatters it: judge it by the others."
@@ -61,7 +61,6 @@ def comparisons(summary: Summary) -> Table:
     results = summary.comparisons
     identical = any(each.identical_share for each in results)
     ties = any(each.ties for each in results)
-    family = sum(each.votes > 0 for each in results)
     shares = [_points("Win", "win_share")]
     even = []
     if ties:
@@ -85,7 +84,9 @@ def comparisons(summary: Summary) -> Table:
         f"Human preference for the first method over the second, in percent, with {summary.intervals}.",
         f"The win rate counts {' and '.join(even)} as even." if even else "",
         "Gain is the relative improvement, rate/(1 − rate) − 1.",
-        f"The p-values are adjusted by Holm's method over {counted(family, 'comparison')}." if family > 1 else "",
+        f"The p-values are adjusted by Holm's method over {summary.family:,} comparisons."
+        if summary.family > 1
+        else "",
     )
     data = _frame(
         {"a": each.a, "b": each.b, **vars(each), "votes": each.votes, **dict(zip(SHARES, each.shares, strict=True))}
