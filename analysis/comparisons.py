@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from analysis.boundary import Boundary
 from analysis.errors import InputError
 from analysis.intervals import holm, weigh, with_identical, with_ties
-from analysis.looks import Boundary
 from analysis.votes import BOTH_BAD, LEFT, RIGHT, TIE, Pair, Votes, densify
 from analysis.wording import versus
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from analysis.raters import Agreement, Influence, agreements, describe_raters, influence
+from analysis.raters import Agreement, Influence, agreements, describe_raters, influence, sole
 from analysis.scores import UnmatchedScores, best_of_n, score_means, scorer_agreement
 from analysis.summary import Summary, summarise
 from analysis.votes import encode
@@ -30,8 +30,7 @@ class Findings:
     @property
     def agreement(self) -> Agreement | None:
         """None where the votes are on several criteria, which have one each in `agreements`."""
-        only, *others = self.agreements.values()
-        return None if others else only
+        return sole(self.agreements)
 
 
 def examine(

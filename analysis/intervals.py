@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.looks import ORDINARY, Boundary
+from analysis.boundary import ORDINARY, Boundary
 
 # A measured variance is trusted in full once the minority's votes add up to this many prompts' or raters' worth.
 MINORITY_CLUSTERS = 2

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from analysis.boundary import Boundary
 from analysis.errors import InputError
 from analysis.intervals import weigh
-from analysis.looks import Boundary
 from analysis.simulation import Population, deal_prompts
 from analysis.wording import counted, percent
 

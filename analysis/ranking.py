@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse import csgraph
 
+from analysis.boundary import Boundary
 from analysis.intervals import cr2_terms, degrees_of_freedom, unseen_dependence
-from analysis.looks import Boundary
 from analysis.votes import TIE, Votes, densify, encode
 from analysis.wording import listed
 

@@ -43,8 +43,8 @@ class Influence:
 
 def agreement(votes: Any, comparisons: Sequence[Pair] | None = None) -> Agreement:
     """Nominal α on the values `a`, `b` and tie. A rater who judged an item twice counts once, by their first vote."""
-    only, *others = agreements(votes, comparisons).values()
-    if others:
+    only = sole(agreements(votes, comparisons))
+    if only is None:
         raise InputError("The votes are on several criteria, which have an agreement each. Use `agreements`.")
     return only
 
@@ -53,6 +53,12 @@ def agreements(votes: Any, comparisons: Sequence[Pair] | None = None) -> dict[st
     """`agreement` on each criterion."""
     parts = sides_by_criterion(encode(votes).counted(), comparisons)
     return {criterion: _agreement(*part) for criterion, part in parts.items()}
+
+
+def sole(by_criterion: dict[str | None, Agreement]) -> Agreement | None:
+    """The agreement of votes on one criterion. Votes on several have none in common."""
+    only, *others = by_criterion.values()
+    return None if others else only
 
 
 def _agreement(kept: Votes, comparisons: list[Pair]) -> Agreement:
@@ -99,16 +105,22 @@ def _influence(criterion: str | None, kept: Votes, comparisons: list[Pair]) -> l
 
 
 def _milliseconds(votes: Any, size: int) -> pl.Series:
+    """How long each vote took. For one that was not timed, the time since its rater's last vote is an upper bound."""
+    frame = as_frame(votes, ("response_ms", "rater", "answered_at"))
     untimed = pl.repeat(None, size, dtype=pl.Float64, eager=True)
-    return as_frame(votes, ("response_ms",)).get_column("response_ms", default=untimed).cast(pl.Float64).fill_nan(None)
+    times = frame.get_column("response_ms", default=untimed).cast(pl.Float64).fill_nan(None)
+    if times.has_nulls() and "rater" in frame and frame.schema.get("answered_at") == pl.Int64:
+        gap = pl.col("answered_at").diff().over("rater", order_by="answered_at")
+        times = times.fill_null(frame.select(gap).to_series())
+    return times
 
 
 def describe_raters(votes: Any) -> pl.DataFrame:
     """One row per rater, excluded or not, busiest first.
 
-    The columns are `rater`, `votes`, `excluded`, `median_ms` (from an optional `response_ms`), `left_share`, `side_p`
-    (an exact binomial test of left against right), `side_biased` (that test at 5%, after Holm's correction over the
-    raters) and `hasty` (a median under a second over ten or more timed votes).
+    The columns are `rater`, `votes`, `excluded`, `median_ms` (from an optional `response_ms`, or else `answered_at` in
+    milliseconds), `left_share`, `side_p` (an exact binomial test of left against right), `side_biased` (that test at
+    5%, after Holm's correction over the raters) and `hasty` (a median under a second over ten or more timed votes).
     """
     coded = encode(votes)
     frame = pl.DataFrame({"code": coded.rater.codes, "choice": coded.choice, "excluded": coded.excluded})
@@ -161,8 +173,8 @@ def crowd_warnings(votes: pl.DataFrame, checks: pl.DataFrame | None = None) -> l
                     "would miss half. The results may not reflect anybody's preference."
                 )
                 break
-    kept = votes.remove("excluded") if "excluded" in votes else votes
-    times = _milliseconds(kept, kept.height).drop_nulls()
+    times = _milliseconds(votes, votes.height)
+    times = (times.filter(~votes["excluded"]) if "excluded" in votes else times).drop_nulls()
     hasty = int((times < HASTY_MS).sum())
     if len(times) >= MIN_TIMED_VOTES and hasty > len(times) / 2:
         warnings.append(

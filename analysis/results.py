@@ -3,9 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from analysis.raters import Agreement
+from analysis.raters import Agreement, sole
 from analysis.summary import Summary
 from analysis.votes import Votes
+from analysis.wording import counted, listed
 
 
 @dataclass(frozen=True)
@@ -23,19 +24,45 @@ class Excluded:
 class Results:
     """The statistics of some votes, and what a reader must know about where those came from.
 
-    `caveats` come before any number. A file of votes has no `study`, `state` or `missing` images, but may have `notes`
-    on how it was read.
+    `warnings` of a careless crowd, and then `caveats`, come before any number. `look` says what it costs to see the
+    results of a study that has not closed. A file of votes has no `study`, `state` or `missing` images, but may have
+    `notes` on how it was read.
     """
 
     summary: Summary
-    agreement: Agreement
+    agreements: dict[str | None, Agreement]
     excluded: Excluded
     simulated: bool
+    warnings: list[str]
     caveats: list[str]
     study: str | None = None
     state: str | None = None
+    look: str | None = None
     missing: dict[str, dict[str, int]] = field(default_factory=dict)
+    votes_on_withdrawn: int = 0
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def agreement(self) -> Agreement | None:
+        return sole(self.agreements)
+
+    @property
+    def lacking(self) -> dict[str, dict[str, int]]:
+        """The part of `missing` whose pairs are left out. A withdrawn image's pairs keep their votes."""
+        reasons = {method: {k: n for k, n in why.items() if k != "withdrawn"} for method, why in self.missing.items()}
+        return {method: why for method, why in reasons.items() if why}
+
+    @property
+    def withdrawals(self) -> str:
+        """A sentence on withdrawn images, or nothing if there are none."""
+        numbers = {method: why["withdrawn"] for method, why in self.missing.items() if "withdrawn" in why}
+        if not numbers:
+            return ""
+        images = listed([f"{counted(number, 'image')} of {method}" for method, number in numbers.items()], len(numbers))
+        was, it = ("was", "it") if sum(numbers.values()) == 1 else ("were", "them")
+        votes = self.votes_on_withdrawn
+        kept = f"the {counted(votes, 'vote')} already cast on {it} still {'counts' if votes == 1 else 'count'}"
+        return f"{images} {was} withdrawn from voting; {kept if votes else f'no counted vote is on {it}'}."
 
     def to_dict(self) -> dict[str, Any]:
         """The same as flat, plain data, ready for JSON."""
@@ -43,10 +70,14 @@ class Results:
             "study": self.study,
             "state": self.state,
             "simulated": self.simulated,
+            "warnings": self.warnings,
             "caveats": self.caveats,
+            "look": self.look,
             **self.summary.to_dict(),
             "notes": self.notes + self.summary.notes,
-            "agreement": asdict(self.agreement),
+            "agreement": self.agreement and asdict(self.agreement),
+            "agreements": [{"criterion": criterion, **asdict(each)} for criterion, each in self.agreements.items()],
             "excluded": asdict(self.excluded),
             "missing": self.missing,
+            "votes_on_withdrawn": self.votes_on_withdrawn,
         }

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from analysis.boundary import Boundary
 from analysis.errors import InputError
 from analysis.intervals import weigh
-from analysis.looks import Boundary
 from analysis.votes import LEFT, TIE, Votes, as_frame, encode
 from analysis.wording import listed
 

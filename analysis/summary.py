@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from analysis.boundary import Boundary
 from analysis.comparisons import Comparison, Identical, compare, corrected, sides_by_criterion
-from analysis.looks import Boundary
 from analysis.ranking import Ranking, rank
 from analysis.votes import Pair, Votes, encode
 from analysis.wording import counted, interval_name

@@ -12,8 +12,8 @@ from scipy import special
 
 import analysis
 from analysis import intervals
+from analysis.boundary import ORDINARY
 from analysis.intervals import wilson, with_identical
-from analysis.looks import ORDINARY
 from analysis.ranking import MAX_HALF_WIDTH
 from benchmarks.adaptive import PAPER_RATES, measure_adaptive
 from benchmarks.shapes import SCARCE, SHAPES, Camps, Shape, Studies, draw

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.looks import Boundary
+from analysis.boundary import Boundary
 from analysis.simulation import Population
 from benchmarks.shapes import Shape, draw
 from benchmarks.stopping import ALPHA, allowed

@@ -5,7 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from analysis.looks import EARLY_SHARE, EARLY_VOTES, ORDINARY, Boundary
+from analysis.boundary import ORDINARY, Boundary
+from analysis.looks import EARLY_SHARE, EARLY_VOTES
 from analysis.simulation import Population
 from benchmarks.shapes import Camps, Shape, draw
 

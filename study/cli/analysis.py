@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,12 +15,14 @@ ASSUMED = "Assumptions about raters and prompts"
 
 
 def results(slug: Slug, as_json: AsJson = False, everything: Everything = False) -> None:
-    """Print a study's win rates and ranking."""
+    """Print a study's win rates and ranking. Before the study closes, that widens its final intervals."""
     study = get_study(slug)
+    from study.actions.looks import record_look
     from study.cli.result_tables import print_results
     from study.queries.results import results
 
     found = results(study)
+    record_look(study, "with the results command")
     if as_json:
         print_json(found.to_dict())
     else:
@@ -35,19 +37,28 @@ def report(
 ) -> None:
     """Write a study's report: a web page, figures, tables and a methods paragraph."""
     study = get_study(slug)
+    from study.actions.looks import cost_notes
     from study.publish.report.page import write_report
 
     with err.status("Writing the report"):
         page = write_report(study, folder or Path(f"{slug}-report"))
     out.print(f"Wrote {page}, with its figures, tables and methods paragraph beside it.")
+    for note in cost_notes(study):
+        out.print(note, style="yellow")
 
 
 def analyze(
-    votes: Annotated[Path, typer.Argument(help="CSV, Excel, JSON Lines or Parquet.", show_default=False)],
+    files: Annotated[list[Path], typer.Argument(help="CSV, Excel, JSON Lines or Parquet.", show_default=False)],
     columns: Annotated[
         list[str] | None, typer.Option(help="The file's names for our columns, as in rater=worker,choice=winner.")
     ] = None,
+    choices: Annotated[
+        list[str] | None, typer.Option(help="What the file's words mean, as in 1=left,0=right,invalid=skip.")
+    ] = None,
     live: Annotated[bool, typer.Option("--live", help="Give intervals that stay valid under repeated looks.")] = False,
+    planned_votes: Annotated[
+        int | None, typer.Option(min=1, help="The same, for a size that was fixed before the first look.")
+    ] = None,
     alpha: Alpha = 0.05,
     folder: Annotated[
         Path | None, typer.Option("--out", help="Also write figures and tables into this folder.")
@@ -55,37 +66,46 @@ def analyze(
     as_json: AsJson = False,
     everything: Everything = False,
 ) -> None:
-    """Print win rates and a ranking for any file of votes. It needs no study."""
+    """Print win rates and a ranking for any files of votes. It needs no study."""
     import analysis
+    from analysis.raters import crowd_warnings
     from analysis.results import Excluded, Results
     from analysis.votes import encode
-    from analysis.wording import SIMULATED
+    from analysis.wording import SIMULATED, listed
     from study.cli.result_tables import print_results
 
-    file = analysis.read_votes(votes, _mapping(columns or []))
-    coded, live = encode(file.votes), live or file.live
-    caveats = [SIMULATED] if file.simulated else []
+    names = _mapping("--columns", "rater=worker,choice=winner", columns or [])
+    file = analysis.read_votes(files, names, _mapping("--choices", "1=left,0=right", choices or []))
+    coded, caveats = encode(file.votes), [SIMULATED] if file.simulated else []
+    design: dict[str, Any] = {
+        "comparisons": file.comparisons,
+        "live": live or file.live or planned_votes is not None,
+        "planned_votes": planned_votes or file.planned_votes,
+        "alpha": alpha,
+    }
     if folder:
-        findings = analysis.examine(file.votes, comparisons=file.comparisons, live=live, alpha=alpha)
+        findings = analysis.examine(file.votes, **design)
         analysis.write_exhibits(findings, folder, stamp=" ".join(caveats))
-        summary, agreement = findings.summary, findings.agreement
+        summary, agreements = findings.summary, findings.agreements
     else:
-        summary = analysis.summarise(coded, comparisons=file.comparisons, live=live, alpha=alpha)
-        agreement = analysis.agreement(coded, file.comparisons)
-    found = Results(summary, agreement, Excluded.among(coded), file.simulated, caveats, notes=file.notes)
+        summary, agreements = analysis.summarise(coded, **design), analysis.agreements(coded, file.comparisons)
+    warnings = crowd_warnings(file.votes)
+    found = Results(summary, agreements, Excluded.among(coded), file.simulated, warnings, caveats, notes=file.notes)
     if as_json:
         print_json(found.to_dict())
     else:
-        print_results(votes.name, found, everything)
+        print_results(listed([path.name for path in files]), found, everything)
 
 
-def _mapping(options: list[str]) -> dict[str, str]:
+def _mapping(option: str, example: str, given: list[str]) -> dict[str, str]:
     mapping = {}
-    for item in filter(str.strip, ",".join(options).split(",")):
-        ours, _, theirs = (part.strip().lower() for part in item.partition("="))
-        if not ours or not theirs or ours in mapping:
-            raise UserError(f"--columns names each column once, as in rater=worker,choice=winner; “{item}” does not.")
-        mapping[ours] = theirs
+    for item in filter(str.strip, ",".join(given).split(",")):
+        # A word for a choice may hold an equals sign itself, and what it means never does.
+        parts = item.rpartition("=") if option == "--choices" else item.partition("=")
+        key, _, value = (part.strip().lower() for part in parts)
+        if not key or not value or key in mapping:
+            raise UserError(f"{option} names each one once, as in {example}; “{item}” does not.")
+        mapping[key] = value
     return mapping
 
 
@@ -96,7 +116,7 @@ def plan(
     votes_per_rater: Annotated[int, typer.Option(help="The mean, over all comparisons.")] = 50,
     power: Annotated[float, typer.Option(help="The wanted chance of detecting it.")] = 0.8,
     alpha: Alpha = 0.05,
-    live: Annotated[bool, typer.Option("--live", help="Plan for the intervals of an open or adaptive study.")] = False,
+    live: Annotated[bool, typer.Option("--live", help="Plan for looks at a study of no fixed size.")] = False,
     ties: Annotated[float, typer.Option(help="The share of votes that are ties.", rich_help_panel=ASSUMED)] = 0,
     rater_sd: Annotated[float, typer.Option(help="How raters differ, in log-odds.", rich_help_panel=ASSUMED)] = 0.4,
     prompt_sd: Annotated[float, typer.Option(help="How prompts differ, in log-odds.", rich_help_panel=ASSUMED)] = 1.5,

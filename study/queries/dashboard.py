@@ -1,14 +1,15 @@
 """What the console shows of a study's votes, as plain data that can be cached."""
 
+from itertools import compress
 from typing import Any
 
 import polars as pl
-from django.db.models import Count
 
 from analysis.raters import describe_raters
 from study.config.recipes import FID, scorer_kinds
-from study.models import Item, Metric, Score, Study
+from study.models import Metric, Score, Study
 from study.queries import raters, results, scoring
+from study.queries.pairs import pairs_of
 from study.queries.votes import votes_frame
 
 MOST_CATEGORIES = 50
@@ -23,17 +24,21 @@ def parts(study: Study) -> dict[str, Any]:
     votes = votes_frame(study)
     counted = votes.remove("excluded")
     splits = _splits(counted)
-    found = results.results(study, votes).to_dict()
+    typed, rater_columns = results.results(study, votes), _raters(study, votes)
+    found = typed.to_dict()
     for comparison in found["comparisons"]:
         if len(comparison["categories"]) > MOST_CATEGORIES:
             comparison["categories"] = []
     dashboard = {
         "results": found,
         "coverage": _coverage(study, splits),
+        "lacking": typed.lacking,
+        "withdrawals": typed.withdrawals,
+        "quality": _quality(rater_columns),
         "timeline": _timeline(counted["answered_at"]),
         "scores": _scores(study),
     }
-    return {"dashboard": dashboard, "raters": _raters(study, votes), "disputes": _disputes(splits)}
+    return {"dashboard": dashboard, "raters": rater_columns, "disputes": _disputes(splits)}
 
 
 def _splits(votes: pl.DataFrame) -> pl.DataFrame:
@@ -53,13 +58,20 @@ def _splits(votes: pl.DataFrame) -> pl.DataFrame:
 
 
 def _coverage(study: Study, splits: pl.DataFrame) -> list[dict[str, int]]:
-    voted = {frozenset((a, b)): count for a, b, count in splits.group_by("a", "b").len().iter_rows()}
-    live = dict(study.items.filter(status=Item.Status.LIVE).values_list("comparison").annotate(Count("id")))
+    by_comparison = splits.group_by("a", "b").agg(pl.len(), pl.sum("votes"))
+    voted = {frozenset((a, b)): counts for a, b, *counts in by_comparison.iter_rows()}
     coverage = []
-    for pk, names in study.arms().items():
-        seen = voted.get(frozenset(names), 0)
-        coverage.append({"voted": seen, "pairs": max(seen, live.get(pk, 0))})  # A withdrawn pair keeps its votes.
+    for names, (identical, pairs) in pairs_of(study).overall.items():
+        seen, votes = voted.get(frozenset(names), (0, 0))
+        coverage.append({"votes": votes, "voted": seen, "pairs": pairs - identical})
     return coverage
+
+
+def _quality(raters: dict[str, list[Any]]) -> dict[str, int]:
+    """Totals over the raters who count."""
+    kept = [not reason for reason in raters["excluded"]]
+    totalled = ("checks", "checks_missed", "hasty", "side_biased")
+    return {name: sum(filter(None, compress(raters[name], kept))) for name in totalled}
 
 
 def _disputes(splits: pl.DataFrame) -> list[dict[str, Any]]:

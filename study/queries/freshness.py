@@ -7,7 +7,7 @@ and it may be shown with its age.
 from django.db.models import Count, Max, Q
 
 from study.common.hashing import digest
-from study.models import Metric, Output, Rater, Score, Study, Trial
+from study.models import Event, Metric, Output, Rater, Score, Study, Trial
 from study.queries.shareable import awaiting_review
 
 SMALL = 20_000  # Trials or items. Up to here, every new vote is counted before a page is shown.
@@ -17,7 +17,7 @@ def terms_hash(study: Study) -> str:
     """Changes when the researcher or a rater takes something back, or the study's terms change."""
     judged = study.raters.filter(~Q(decision=Rater.Decision.BY_RULE) | Q(withdrawn_at__isnull=False)).order_by("id")
     return digest(
-        [study.state, study.pool_id, study.config],
+        [study.state, study.closed_at and study.closed_at.isoformat(), study.pool_id, study.config],
         list(study.comparisons.values_list("id", flat=True)),
         [(pk, decision, bool(gone)) for pk, decision, gone in judged.values_list("id", "decision", "withdrawn_at")],
         list(study.reviews.order_by("image").values_list("image", "withdrawn")),
@@ -39,6 +39,7 @@ def progress_hash(study: Study, small: bool) -> str:
         return ""
     return digest(
         Trial.objects.filter(rater__study=study).exclude(state=Trial.State.PENDING).count() if small else None,
+        study.state != Study.State.CLOSED and study.events.filter(kind=Event.Kind.LOOK).exists(),
         study.raters.aggregate(all=Count("id"), finished=Count("finished_at")),
         [study.deck_size, Output.objects.filter(method__study=study).count()],
         list(study.methods.values_list("id", flat=True)),

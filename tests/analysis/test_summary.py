@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from analysis import InputError, decided, summarise
+from analysis.boundary import live_alpha
 from analysis.intervals import holm
-from analysis.looks import live_alpha
 from analysis.votes import CHOICES, densify
 from tests.support.votes import crossed, rows, tournament, with_counts
 

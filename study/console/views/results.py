@@ -7,21 +7,46 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from study.actions import cached_results
+from study.actions.looks import record_look
 from study.console import access
-from study.console.pages import Request, show, study_page
-from study.models import Study
+from study.console.pages import Request, go, show, study_page
+from study.models import Role, Study
+
+# The parts of the cached results that show who is winning, and where the history says that they were seen.
+REVEALING = {"dashboard": "on the page of results", "disputes": "on the page of disagreements"}
 
 
 def stored(request: HttpRequest, study: Study, part: str, *, wait: bool = True) -> dict[str, Any]:
-    """A part of the study's cached results as `found`, with what console/parts/age.html says about it."""
+    """A part of the study's cached results as `found`, with what console/parts/age.html says about it.
+
+    If it is `veiled`, the page must show nothing of who is winning. Otherwise the look has been recorded.
+    """
     cached, current = cached_results.latest(study, part, wait=wait)
     found = getattr(cached, part, None)
     pause = 1 if cached is None else 5 if study.state == Study.State.OPEN or not current else 0
-    return {"cached": cached, "current": current, "found": found, "refresh_s": pause}
+    veiled = part in REVEALING and not _may_see_rates(request, study)
+    if found and part in REVEALING and not veiled:
+        record_look(study, REVEALING[part])
+    if veiled and part == "disputes":
+        found = None
+    return {"cached": cached, "current": current, "found": found, "refresh_s": pause, "veiled": veiled}
 
 
-@study_page()
+def _may_see_rates(request: HttpRequest, study: Study) -> bool:
+    """Looking costs nothing once a study has closed, or if its intervals are to hold under looks anyway."""
+    return study.state == Study.State.CLOSED or study.rules.voting.adaptive or _agreed(study) in request.session
+
+
+def _agreed(study: Study) -> str:
+    """The session's key for having asked to see the win rates. A new study never inherits it from a deleted one."""
+    return f"sees-rates:{study.pk}:{study.created_at.timestamp()}"
+
+
+@study_page(change=Role.VIEWER)
 def results(request: Request, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        request.session[_agreed(study)] = True
+        return go("results", study.slug)
     return show(request, "results", "Results", tab="results", **_results(request, study, wait=True))
 
 
@@ -43,9 +68,13 @@ def _results(request: HttpRequest, study: Study, wait: bool) -> dict[str, Any]:
         names, scorers = list(study.methods.values_list("name", flat=True)), sorted(scores)
         context |= {
             "found": found,
+            "veiled": context["veiled"] and found["votes"] > 0,
+            "look_cost": found["look"],
             "rows": list(zip(found["comparisons"], dashboard["coverage"], strict=True)),
             "votes_over_time": dashboard["timeline"],
-            "lacking": [(name, found["missing"][name]) for name in names if found["missing"].get(name)],
+            "lacking": [(name, dashboard["lacking"][name]) for name in names if name in dashboard["lacking"]],
+            "withdrawals": dashboard["withdrawals"],
+            "quality": dashboard["quality"],
             "scorers": scorers,
             "means": [(name, [scores[scorer].get(name) for scorer in scorers]) for name in names],
             "detailed": request.GET.get("detail", ""),

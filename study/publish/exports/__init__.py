@@ -19,6 +19,7 @@ class Format:
     summary: str
     suffix: str
     writer: str
+    has_votes: bool = True
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ FORMATS = {
     "arena": Format("Battles as Chatbot Arena's rating code reads them", ".jsonl", "votes:write_arena"),
     "dpo": Format("Preferred and rejected images in Pick-a-Pic's layout, for training", ".zip", "dpo:write"),
     "hf": Format("Votes, images and prompts with a dataset card, for the Hugging Face Hub", ".zip", "hub:write"),
-    "images": Format("Each method's outputs, as folders that can be imported again", ".zip", "outputs:write"),
+    "images": Format(
+        "Each method's outputs, as folders that can be imported again", ".zip", "outputs:write", has_votes=False
+    ),
 }
 
 
@@ -44,8 +47,11 @@ def export(study: "Study", format: str, out: Path, progress: Progress = silent) 
     """Write the study as it stands at one instant. `progress` is never called inside a transaction."""
     if format not in FORMATS:
         raise UserError(f"There is no format “{format}”. The formats are {', '.join(FORMATS)}.")
-    from study.actions import history  # `diptych --help` reads FORMATS before Django is set up.
+    from study.actions import history, looks  # `diptych --help` reads FORMATS before Django is set up.
 
     exported = resolve_name(f"{__name__}.{FORMATS[format].writer}")(study, out, progress)
+    if FORMATS[format].has_votes and exported.count:
+        looks.record_look(study, f"in an export as {format}")
+        exported.notes.extend(looks.cost_notes(study))
     history.record_export(study, format, exported.count)
     return exported

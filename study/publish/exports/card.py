@@ -1,6 +1,7 @@
 """The dataset card: what a reader needs to judge, cite and reuse a study's data."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,8 +11,7 @@ from analysis.exhibits import tables
 from analysis.exhibits.markup import escape_markdown, to_markdown
 from analysis.summary import Summary
 from analysis.wording import counted
-from study.config.rules import Rules
-from study.models import Method
+from study.models import Consent, Method
 from study.publish.exports.contents import Contents
 from study.publish.exports.schema import TABLES
 from study.publish.privacy import public
@@ -23,20 +23,25 @@ _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M
 
 @dataclass(frozen=True)
 class Facts:
-    """`methods` pairs each method's name with its provenance. `days` are those of the first and the last vote."""
+    """`methods` pairs each method's name with its provenance. `days` are those of the first and the last vote.
+
+    `wordings` holds each version of the instructions and consent text that the dataset's raters read, oldest first.
+    """
 
     contents: Contents
     protocol: Protocol
     methods: list[tuple[str, dict[str, Any]]]
     days: tuple[str, str]
+    wordings: list[Consent]
 
     @property
     def headline(self) -> str:
         votes = self.contents.votes
+        methods = len({*votes["left"].unique(), *votes["right"].unique()})
         who = "simulated rater" if self.contents.study.rules.simulated else "rater"
         return (
             f"{counted(votes.height, 'side-by-side vote')} by {counted(votes['rater'].n_unique(), who)} on "
-            f"{counted(len(self.methods), 'text-to-image method')} and {counted(votes['prompt'].n_unique(), 'prompt')}."
+            f"{counted(methods, 'text-to-image method')} and {counted(votes['prompt'].n_unique(), 'prompt')}."
         )
 
 
@@ -44,8 +49,12 @@ def facts_of(contents: Contents) -> Facts:
     """Call this within the consistent read that `contents` came from."""
     times = contents.votes["answered_at"]
     first, last = (f"{datetime.fromtimestamp(times[at] / 1000, UTC):%Y-%m-%d}" for at in (0, -1))
-    methods = [(method.name, _provenance(method)) for method in contents.study.methods.all()]
-    return Facts(contents, protocol_of(contents.study, contents.votes), methods, (first, last))
+    study, votes = contents.study, contents.votes
+    voters = set(votes["rater_id"].unique())
+    methods = [(method.name, _provenance(method)) for method in study.methods.all()]
+    read = {consent for rater, consent in study.raters.values_list("id", "consent") if rater in voters}
+    wordings = list(study.consents.filter(pk__in=read).order_by("version"))
+    return Facts(contents, protocol_of(study, votes), methods, (first, last), wordings)
 
 
 def _provenance(method: Method) -> dict[str, Any]:
@@ -64,11 +73,11 @@ def card(facts: Facts) -> str:
         _front_matter(facts),
         f"# {escape_markdown(rules.title)}",
         f"{facts.headline} Collected with Diptych from {facts.days[0]} to {facts.days[1]}.",
-        *(f"**{caveat}**" for caveat in results.caveats),
+        *(f"**{escape_markdown(caveat)}**" for caveat in results.warnings + results.caveats),
         "## Results",
         *_results(results.summary),
         "## Protocol",
-        *_protocol(rules, facts),
+        *_protocol(facts),
         "## Methods",
         *(block for name, about in facts.methods for block in _method(name, about, results.missing[name])),
         "## Sources and licences",
@@ -83,10 +92,17 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows])
 
 
+def _license(license: str) -> list[str]:
+    """The Hub knows licences by their identifiers, in lower case."""
+    known = re.fullmatch(r"[\w.+-]+", license, re.ASCII)
+    return [f"license: {json.dumps(license.lower() if known else 'other')}"] if license else []
+
+
 def _front_matter(facts: Facts) -> str:
     study = facts.contents.study
     lines = [
         f"pretty_name: {json.dumps(study.slug)}",
+        *_license(study.rules.license),
         "task_categories: [text-to-image]",
         f"tags: [diptych, {'synthetic' if study.rules.simulated else 'human-feedback'}]",
         f"size_categories: [{_SIZES[max(0, len(str(facts.contents.votes.height)) - 3)]}]",
@@ -108,12 +124,16 @@ def _results(summary: Summary) -> list[str]:
     ]
 
 
-def _protocol(rules: Rules, facts: Facts) -> list[str]:
-    rows = {"Instructions": escape_markdown(rules.instructions), "Consent text": escape_markdown(rules.consent)}
+def _protocol(facts: Facts) -> list[str]:
+    rows = {}
+    for number, wording in enumerate(facts.wordings, 1):
+        which = f", version {number}" if len(facts.wordings) > 1 else ""
+        rows[f"Instructions{which}"] = escape_markdown(wording.instructions)
+        rows[f"Consent text{which}"] = escape_markdown(wording.text)
     return [
         escape_markdown(facts.protocol.account()),
         _table(["Shown to raters", "Text"], rows.items()),
-        "Excluded votes are kept and marked. Attention checks, previews and withdrawn votes are not here.",
+        "Excluded votes are kept and marked. Attention checks, previews and votes that raters erased are not here.",
     ]
 
 
@@ -130,9 +150,11 @@ def _method(name: str, about: dict[str, Any], missing: dict[str, int]) -> list[s
 
 
 def _sources(contents: Contents) -> list[str]:
-    pool = contents.study.pool
+    pool, rules = contents.study.pool, contents.study.rules
     rows = {
-        "Prompts": f"{contents.prompts.height:,}",
+        "Creator": escape_markdown(rules.creator) or "Not stated",
+        "Licence of the dataset": escape_markdown(rules.license) or "Not stated",
+        "Prompts in the pool": f"{contents.prompts.height:,}",
         "Source of the prompts": escape_markdown(pool.credit) or "Not stated",
         "Licence of the prompts": escape_markdown(pool.licence) or "Not stated",
     }

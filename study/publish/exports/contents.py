@@ -10,7 +10,7 @@ from study.common import database
 from study.common.frames import frame
 from study.common.progress import Progress
 from study.models import Image, Output, Study
-from study.queries import results
+from study.queries.looks import Looks, looks_at
 from study.queries.shareable import shareable_outputs
 from study.queries.votes import votes_frame
 
@@ -30,7 +30,7 @@ class Contents:
     images: pl.DataFrame
     held_back: int
     comparisons: list[tuple[str, str]]
-    live: bool
+    looks: Looks
 
     def rows(self, votes: pl.DataFrame) -> pl.DataFrame:
         """Some of the votes as datasets show them. The hash of an image that is held back is null."""
@@ -48,7 +48,8 @@ class Contents:
             excluded="excluded",
             exclusion_reason=pl.col("exclusion_reason").cast(pl.String),
             comparison_a=pl.when(straight).then(left).otherwise(right),
-            live=self.live,
+            live=self.looks.live,
+            planned_votes=pl.lit(self.looks.planned_votes, pl.Int64),
             simulated=self.study.rules.simulated,
         )
 
@@ -77,16 +78,16 @@ def _looked_up(ids: pl.Series, table: pl.DataFrame, field: str) -> pl.Expr:
 def gather(study: Study) -> Contents:
     with database.consistent_read():
         study = Study.objects.select_related("pool").get(pk=study.pk)
-        design = results.design(study)
+        votes = votes_frame(study)
         images, held_back = shareable_images(study)
         return Contents(
             study=study,
-            votes=votes_frame(study),
+            votes=votes,
             prompts=frame(study.pool.prompts.order_by("id"), _PROMPTS),
             images=images,
             held_back=held_back,
-            comparisons=design["comparisons"],
-            live=design["live"],
+            comparisons=list(study.arms().values()),
+            looks=looks_at(study, votes),
         )
 
 

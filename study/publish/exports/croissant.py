@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from analysis.wording import listed
+from study.config.rules import Rules
 from study.publish.exports.card import Facts
 from study.publish.exports.schema import IMAGE, TABLES, Kind
 
@@ -32,6 +34,7 @@ def croissant(facts: Facts) -> dict[str, Any]:
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": study.slug,
         "description": f"{facts.headline} The question was: {study.rules.question}",
+        **_credit(study.rules),
         "datePublished": facts.days[1],
         "version": "1.0.0",
         "keywords": ["text-to-image", "pairwise preferences"],
@@ -55,6 +58,20 @@ def croissant(facts: Facts) -> dict[str, Any]:
             for table, columns in TABLES.items()
         ],
     }
+
+
+def _credit(rules: Rules) -> dict[str, Any]:
+    creator = {"@type": "sc:Organization", "name": rules.creator} if rules.creator else None
+    return {
+        key: value for key, value in {"license": rules.license, "url": rules.url, "creator": creator}.items() if value
+    }
+
+
+def unstated(rules: Rules) -> list[str]:
+    """A note on the properties that Croissant requires, and that only the researcher can give."""
+    lacking = [key for key in ("license", "url", "creator") if not getattr(rules, key)]
+    note = "croissant.json lacks the {} that its format requires. Add that to the study's settings before you publish."
+    return [note.format(listed(lacking))] if lacking else []
 
 
 def _field(table: str, column: str, kind: Kind, description: str) -> dict[str, Any]:

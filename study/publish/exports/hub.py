@@ -17,7 +17,7 @@ from study.models import Study
 from study.publish.exports import Exported
 from study.publish.exports.card import Facts, card, facts_of
 from study.publish.exports.contents import Contents, gather
-from study.publish.exports.croissant import croissant
+from study.publish.exports.croissant import croissant, unstated
 from study.publish.exports.destination import new_folder
 from study.publish.exports.pictures import as_shown, batches
 from study.publish.exports.schema import arrow_schema
@@ -44,7 +44,7 @@ def write(study: Study, out: Path, progress: Progress) -> Exported:
             folder / "images", "train", images, compression="none", use_dictionary=False, write_statistics=False
         )
         _describe(folder, facts)
-    return Exported(contents.votes.height, "vote", contents.notes)
+    return Exported(contents.votes.height, "vote", contents.notes + unstated(contents.study.rules))
 
 
 def _describe(folder: Path, facts: Facts) -> None:

@@ -13,6 +13,7 @@ class Kind(NamedTuple):
 
 TEXT = Kind(pa.string(), "sc:Text")
 INTEGER = Kind(pa.int32(), "sc:Integer")
+LARGE_INTEGER = Kind(pa.int64(), "sc:Integer")
 BOOLEAN = Kind(pa.bool_(), "sc:Boolean")
 TIME = Kind(pa.timestamp("ms", "UTC"), "sc:DateTime")
 IMAGE = Kind(pa.struct({"bytes": pa.binary(), "path": pa.string()}), "sc:ImageObject")
@@ -34,6 +35,7 @@ TABLES = {
         "exclusion_reason": (TEXT, "Why it does not count."),
         "comparison_a": (TEXT, "The method whose wins the results count in this comparison."),
         "live": (BOOLEAN, "True if the results need intervals that stay valid under repeated looks."),
+        "planned_votes": (LARGE_INTEGER, "The planned size that those intervals go by, if there is one."),
         "simulated": (BOOLEAN, "True if a script cast the vote."),
     },
     "images": {

@@ -44,6 +44,8 @@ def write_arena(study: Study, out: Path, progress: Progress) -> Exported:
                 winner=pl.col("choice").replace_strict(_WINNERS),
                 judge="rater",
                 tstamp=pl.col("time").dt.epoch("ms") / 1000,
+                live="live",
+                planned_votes="planned_votes",
                 simulated="simulated",
             ).write_ndjson(file)
     return Exported(votes.height, "vote", notes)

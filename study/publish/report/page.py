@@ -10,11 +10,11 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from analysis.exhibits import Exhibits, write_exhibits
-from analysis.exhibits.markup import Column, Table, count, escape_latex, text
+from analysis.exhibits.markup import Column, Table, count, text
 from analysis.findings import Findings, examine
 from analysis.wording import decimal
 from generation.scorers.catalog import LOWER_IS_BETTER
-from study.actions import history
+from study.actions import history, looks
 from study.models import Study
 from study.publish.report.records import Records, gather
 from study.queries.caveats import stamps
@@ -32,30 +32,33 @@ FOLD_AFTER_ROWS = 16
 
 
 def write_report(study: Study, out: Path) -> Path:
-    """Write report.html, methods.{txt,tex}, figures/ and tables/ into `out`. Returns the page."""
+    """Write report.html, methods.{txt,tex}, references.bib, figures/ and tables/ into `out`. Returns the page."""
     records = gather(study)
     findings = _findings(study, records)
     more = [_missing(records), _metrics(records)]
     exhibits = write_exhibits(findings, out, examples=records.examples, more=more, stamp=" ".join(stamps(study)))
     paragraph = records.protocol.paragraph()
-    summary = findings.summary
+    summary, found = findings.summary, records.protocol.results
+    notes = [f"{each.name}: {each.note}" for each in summary.comparisons if each.note]
     context = {
         "study": study,
         "summary": summary,
-        "agreement": decimal(findings.agreement.alpha),
-        "caveats": records.protocol.results.caveats,
-        "notes": [f"{each.a} vs {each.b}: {each.note}" for each in summary.comparisons if each.note] + summary.notes,
+        "agreement": decimal(found.agreement.alpha if found.agreement else None),
+        "caveats": found.warnings + found.caveats,
+        "notes": list(filter(None, [*notes, found.withdrawals, *summary.notes])),
         "sections": _sections(exhibits, out),
-        "paragraph": paragraph,
+        "paragraph": paragraph.text,
         "today": timezone.now(),
     }
     files = {
-        "methods.txt": paragraph,
-        "methods.tex": escape_latex(paragraph),
+        "methods.txt": paragraph.text,
+        "methods.tex": paragraph.latex,
+        "references.bib": paragraph.bibtex,
         "report.html": render_to_string("report/report.html", context),
     }
     for name, content in files.items():
         (out / name).write_text(f"{content}\n", encoding="utf-8")
+    looks.record_look(study, "in a report")
     history.record_export(study, "report", summary.votes)
     return out / "report.html"
 
@@ -75,7 +78,7 @@ def _findings(study: Study, records: Records) -> Findings:
 
 
 def _missing(records: Records) -> Table:
-    missing = records.protocol.results.missing
+    missing = records.protocol.results.lacking
     rows = [(method, *reason) for method, reasons in missing.items() for reason in reasons.items()]
     data = pl.DataFrame(rows, schema=["method", "reason", "prompts"], orient="row")
     caption = f"Prompts, of {records.prompts:,}, for which a method has no image to show. Their pairs are left out."

@@ -14,7 +14,7 @@ from study.config import recipes
 from study.media import originals
 from study.models import Draw, Image, Method, Metric, Score, Study
 from study.publish.protocol import Protocol, protocol_of
-from study.queries import availability, results, screening
+from study.queries import availability, results
 from study.queries.missing_work import candidates_from
 from study.queries.shareable import shareable_outputs
 from study.queries.votes import votes_frame
@@ -45,7 +45,8 @@ class Records:
 
 def gather(study: Study) -> Records:
     with database.consistent_read():
-        votes, design, methods = votes_frame(study), results.design(study), list(study.methods.all())
+        votes, methods = votes_frame(study), list(study.methods.all())
+        design = results.design(study, votes)
         stored = _stored_scores(study)
         usable = frame(availability.usable_outputs(study), _IMAGE).rename({"method__name": "method"})
         shareable = frame(shareable_outputs(study), {"image_id": pl.Int64})
@@ -57,18 +58,12 @@ def gather(study: Study) -> Records:
             methods=methods,
             prompts=study.pool.prompts.count(),
             protocol=protocol_of(study, votes),
-            checks=_checks(study),
+            checks=results.checks_by_rater(study).drop("excluded"),
             scores=usable.join(stored, on=["prompt_id", "image_id"]),
             candidates=_candidates(study, methods).join(stored, on=["prompt_id", "image_id"]),
             metrics=frame(metrics, metric_types).rename({"name": "metric", "method__name": "method"}),
             examples=_examples(study, votes, design["comparisons"], shareable["image_id"]),
         )
-
-
-def _checks(study: Study) -> pl.DataFrame:
-    tallies = screening.check_tallies(study)
-    rows = [(name, *tallies.get(pk, (0, 0))) for pk, name in study.raters.values_list("id", "pseudonym")]
-    return pl.DataFrame(rows, schema={"rater": pl.String, "checks": pl.Int64, "checks_missed": pl.Int64}, orient="row")
 
 
 def _stored_scores(study: Study) -> pl.DataFrame:

@@ -74,9 +74,25 @@ def test_live_intervals_come_from_the_option_or_the_file_and_tables_can_be_writt
     assert pl.read_csv(tmp_path / "tables/comparisons.csv")["ci_low"][0] == live["comparisons"][0]["ci"][0]
 
 
+def test_several_files_with_their_own_words_and_criteria(tmp_path):
+    for name, criterion, wins in (("a.csv", "fit", 173), ("b.csv", "looks", 27)):
+        words = pl.col("choice").replace({"left": "1", "right": "A=B?"})
+        votes = with_counts([("x", "y", wins, 200 - wins)], seed=wins)
+        votes.with_columns(words, criterion=pl.lit(criterion), response_ms=50).write_csv(tmp_path / name)
+    command = ["analyze", tmp_path / "a.csv", tmp_path / "b.csv", "--choices", "1=left,A=B?=right"]
+    found, printed = json.loads(run(*command, "--json", "--planned-votes", 200)), run(*command)
+    assert [(each["criterion"], each["win_rate"]) for each in found["comparisons"]] == [
+        ("fit", 0.865),
+        ("looks", 0.135),
+    ]
+    assert (found["live"], found["planned_votes"], found["agreement"], len(found["agreements"])) == (True, 200, None, 2)
+    assert printed.startswith("Most votes were hasty") and re.search(r"x vs y \(looks\) +13.5%", printed)
+
+
 def test_a_plan_states_its_size_and_its_assumptions():
     options = ["plan", "--win-rate", 0.75, "--comparisons", 2, "--votes-per-rater", 10, "--clickers", 0.2]
     found, printed = json.loads(run(*options, "--json")), " ".join(run(*options).split())
     assert found["feasible"] and found["votes"] == 10 * found["raters"] == 2 * found["votes_per_comparison"]
     assert f"Plan for {found['raters']} raters and {found['votes']} votes" in printed
+    assert f"target_votes = {found['votes']} under [voting]" in printed
     assert "20% of raters choose at random" in printed and "not fitted to real votes" in printed

@@ -24,6 +24,7 @@ from tests.support.studies import identify, picture
 from tests.support.trials import image_in
 
 RESULTS = "studies/trial/results/"
+SHOW = "Show the win rates"
 
 
 @pytest.fixture
@@ -41,14 +42,73 @@ def figures(person):
 
 def test_the_dashboard_shows_the_results_and_each_new_vote(study, ada, visitor):
     low, high = results.results(study).to_dict()["comparisons"][0]["overall_ci"]
-    assert figures(ada.get(RESULTS)) == ["18", "66.7%"]
+    assert figures(ada.get(RESULTS).press(SHOW)) == ["18", "66.7%"]
     assert f"{low:.1%} – {high:.1%}" in ada.text
     assert "however often you look" in ada.text
     assert ada.follow("By category").cells("tr.part th") == ["even", "odd"]
     visitor().join().prefer("beta")
     assert figures(ada.get(RESULTS)) == ["19", "63.2%"]
     states.close_study(study)
-    assert "however often you look" not in ada.get(RESULTS).text
+    assert "its win rates were seen before it ended" in ada.get(RESULTS).text
+
+
+def test_an_open_study_shows_progress_and_nothing_of_who_is_winning(study, ada):
+    text = ada.get(RESULTS).text
+    assert ada.cells("[aria-label=Progress] tbody tr") == ["alpha vs beta 18 3 6 of 6"] and "Rater quality" in text
+    assert "about 1.6 times as wide" in text and not any(mark in text for mark in ("66.7", "12–6", "Elo"))
+    assert not ada.get("studies/trial/disagreements/").page.select("figure") and "are hidden" in ada.text
+    assert "makes its final intervals wider" in ada.get("studies/trial/downloads/").text
+    for path in pages(study).values():
+        ada.get(path)
+    states.close_study(study)
+    assert figures(ada.get(RESULTS)) == ["18", "66.7%"] and "however often you look" not in ada.text
+
+
+def test_each_colleague_asks_to_see_the_win_rates_and_the_history_says_who_did(study, ada, researcher):
+    eve = researcher("eve")
+    sharing.share(study, eve.user, Role.VIEWER, by=ada.user)
+    eve.get(RESULTS).press(SHOW).get(RESULTS)
+    assert [(event.user, event.after) for event in study.events.filter(kind="look")] == [(eve.user, {"votes": 18})]
+    assert figures(ada.get(RESULTS)) == ["18"] and "have already been seen" in ada.text
+
+
+def test_the_public_page_is_a_look_if_the_study_is_reopened(study, researcher, visitor):
+    states.close_study(study)
+    sharing.publish(study)
+    assert figures(researcher().get("/results/trial/").get("/results/trial/")) == ["18", "66.7%"]
+    states.open_study(study)
+    visitor().join().finish()
+    states.close_study(study)
+    assert results.results(study).summary.live
+
+
+def test_withdrawing_an_image_moves_no_number(own_study, ada, visitor):
+    study = own_study(opened=False)
+    ada.post("studies/trial/methods/upload/?method=beta", zips=upload("same.zip", zipped("alpha", [1])))
+    ada.press("Import the images").press("Open the study")
+    rater = visitor().join()
+    voted = [rater.sides()[0][1], rater.prefer("alpha") and rater.sides()[0][1]]
+    rater.prefer("alpha")
+    before = ada.get(RESULTS).press(SHOW).cells(".rates tbody tr")
+    for item in study.items.exclude(prompt__key=f"p{voted[0]}"):
+        ada.post("studies/trial/review/", withdraw=image_in(item, 0))
+    assert ada.get(RESULTS).cells(".rates tbody tr") == before and before[0].endswith("2 of 5")
+    assert "the 1 vote already cast on them still counts" in ada.text and "not in these numbers" not in ada.text
+
+
+def test_short_careless_visits_are_warned_of_and_both_tabs_count_the_same_exclusions(own_study, ada, visitor):
+    study = own_study(prompts=12, checks={"count": 4, "every": 2, "exclude_after": 3})
+    for _ in range(12):
+        rater = visitor().join()
+        for _ in range(4):
+            (_, left), (_, right) = rater.sides()
+            rater.answer("right" if left == right or f"scene number {left}<" in rater.page else "left")
+    visitor().join()
+    raters.exclude(study.raters.latest("id"), "No votes at all")
+    checks, haste = ada.get(RESULTS).cells("[data-warning]")
+    assert "missed 24 of 24 attention checks" in checks and haste.startswith("Most votes were hasty")
+    assert ada.cells("[data-excluded]") == ["1 0 votes"]
+    assert len(ada.get("studies/trial/raters/?view=excluded").cells("tbody tr")) == 1
 
 
 def test_the_rate_counts_identical_pairs_and_missing_images_show(own_study, ada, visitor):
@@ -57,9 +117,9 @@ def test_the_rate_counts_identical_pairs_and_missing_images_show(own_study, ada,
     ada.press("Import the images").press("Open the study")
     ada.post("studies/trial/review/", withdraw=image_in(study.items.get(prompt__key="p2"), 1))
     visitor().join().finish()
-    assert figures(ada.get(RESULTS)) == ["4", "90.0%"]
-    assert "100.0% of votes; 20% identical" in ada.text
-    assert "beta: 1 withdrawn" in ada.text
+    assert figures(ada.get(RESULTS).press(SHOW)) == ["4", "91.7%"]
+    assert "100.0% of wins and losses 17% identical" in ada.text
+    assert "1 image of beta was withdrawn" in ada.text
 
 
 def test_a_large_study_shows_stored_numbers_with_their_age(study, ada, visitor, monkeypatch):
@@ -95,7 +155,7 @@ def test_a_fault_in_the_statistics_is_shown_and_not_tried_without_end(study, ada
 def test_a_rater_is_excluded_and_restored(study, ada):
     contrarian = study.raters.last().pseudonym
     ada.get(f"studies/trial/raters/?q={contrarian}").follow("Exclude").press("Exclude", reason="a colleague")
-    assert figures(ada.get(RESULTS)) == ["12", "100.0%"]
+    assert figures(ada.get(RESULTS).press(SHOW)) == ["12", "100.0%"]
     (row,) = ada.get("studies/trial/raters/?view=excluded").cells("tbody tr")
     assert row.startswith(f"{contrarian} complete 6")
     assert "a colleague" in row
@@ -122,7 +182,7 @@ def test_disagreements_put_each_count_under_its_own_image(own_study, ada, visito
         rater = visitor().join()
         while rater.trial:
             rater.prefer("beta" if rater.sides()[0][1] in dissents else "alpha")
-    figures = ada.get("studies/trial/disagreements/").page.select("figure")
+    figures = ada.get(RESULTS).press(SHOW).get("studies/trial/disagreements/").page.select("figure")
     shown = [(identify(ada.get(figure.img["src"]).content), figure.figcaption.text) for figure in figures]
     assert shown == [
         *((("alpha", 2), "3 votes for alpha"), (("beta", 2), "2 votes for beta")),

@@ -15,11 +15,13 @@ from study.actions import applying, candidates, raters, reviews, scores, states
 from study.cli import app
 from study.config import studyfile
 from study.models import Metric, Output, Rater, Trial
-from study.publish.protocol import RECRUITMENT_GAP, describe
+from study.publish.protocol.collection import RECRUITMENT_GAP
+from study.publish.protocol.materials import describe
 from study.publish.report.page import write_report
 from study.publish.report.records import gather
 from study.queries import results
 from study.queries.caveats import caveats
+from tests.support.latex import compile_latex
 from tests.support.studies import picture, write_study
 
 NASTY = "<script>alert(1)</script> & $x_1$ {{ 7 }}"
@@ -72,7 +74,7 @@ def test_the_report_holds_the_studys_own_numbers_in_every_form(voted, tmp_path):
 
     figures = ["preferences", "ranking", "win-matrix", "categories", "best-of-n", "examples"]
     assert {path.name for path in (out / "figures").iterdir()} == {
-        f"{name}.{kind}" for name in figures for kind in ("pdf", "svg", "png")
+        f"{name}.{kind}" for name in figures for kind in ("pdf", "svg", "png", "tex")
     }
     assert page.count('<img src="data:image/svg+xml') == len(figures)
     assert set(re.findall(r'(?:src|href)="(#|data:|[^"]*)', page)) == {"#", "data:"}
@@ -101,14 +103,26 @@ def test_the_report_holds_the_studys_own_numbers_in_every_form(voted, tmp_path):
         "best (the best by psnr of 2 candidates from alpha)",
         "In 4 of the 24 pairs both methods gave the same image",
         "“Which image is more faithful to the text?” by choosing the left image or the right image.",
-        "Scripts, unpaid. The results rest on 48 votes by 3 raters, with a median of 16 (range 16–16) per rater",
+        "Scripts, unpaid. The results rest on 48 votes by 3 raters on 20 pairs, with 16 per rater and a median of",
         "median time per vote was 2.4 s",
-        "We excluded 1 further rater (16 votes), including 1 by our own decision",
+        "We excluded 1 further rater (16 votes) by our own decision",
         "Krippendorff's α was",
     ]:
         assert fact in paragraph
-    assert "repeated looks" not in paragraph
+    assert "repeated looks" not in paragraph and "imported images" not in paragraph
     assert r"A\&E++" in (out / "methods.tex").read_text()
+
+
+@pytest.mark.parametrize(("packages", "style"), [("natbib", "plainnat"), ("ifthen", "plain")])
+def test_a_two_column_paper_compiles_with_the_report_as_it_comes(voted, tmp_path, packages, style):
+    write_report(voted, tmp_path / "report")
+    parts = [path for kind in ("tables", "figures") for path in sorted((tmp_path / "report" / kind).glob("*.tex"))]
+    body = r"\graphicspath{{report/}}\sloppy\input{report/methods}"
+    body += "".join(rf"\input{{{path.relative_to(tmp_path)}}}" for path in parts)
+    body += rf"\bibliographystyle{{{style}}}\bibliography{{report/references}}"
+    log = compile_latex(tmp_path, body, f"booktabs,graphicx,{packages}")
+    assert "undefined" not in log and "Overfull" not in log
+    assert (tmp_path / "paper.bbl").read_text().count(r"\bibitem") == 4
 
 
 def test_a_study_without_votes_still_gets_a_report(make_study, tmp_path):
@@ -133,7 +147,7 @@ def test_attention_checks_and_who_failed_them_are_reported(make_study, visitor, 
         *((2, 0, False), (2, 0, False), (2, 2, False), (2, 2, True))
     ]
     paragraph = (tmp_path / "out/methods.txt").read_text()
-    assert "missed 2 or more. We excluded 1 further rater (12 votes). We kept 1 rater whom the rule" in paragraph
+    assert "We kept 1 rater whom the rule would have excluded. We excluded 1 further rater (12 votes)." in paragraph
 
 
 def test_examples_pair_each_name_with_its_own_image_and_skip_withdrawn_ones(make_study, visitor):
@@ -169,7 +183,10 @@ def test_results_lead_with_the_overall_rate_and_show_what_is_missing(voted, monk
     overall, among_votes = (f"{100 * row[rate]:.1f}%" for rate in ("overall_win_rate", "win_rate"))
     assert re.search(rf"alpha vs best +{overall} .*\n +50% identical; the rest: +{among_votes}", printed)
     assert "48 votes by 3 raters on 8 prompts; 16 more excluded" in printed
-    assert "A&E++ has no image for 1 prompt (1 withdrawn)" in printed
+    assert (
+        "1 image of A&E++ was withdrawn from voting; the 6 votes already cast on it" in printed
+        and "left out" not in printed
+    )
     assert "simulated" in printed
     assert max(map(len, printed.splitlines())) <= 80
 

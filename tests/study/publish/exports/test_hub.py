@@ -7,6 +7,7 @@ from PIL import Image
 
 from study.errors import UserError
 from study.models import Candidate, Method, Pool
+from study.publish.exports import export
 from study.queries.results import results
 from tests.support.exports import ALL_CHOICES, everything, vote
 from tests.support.studies import identify
@@ -60,12 +61,31 @@ def test_the_card_gives_protocol_results_and_sources(make_study, visitor, export
     (found,) = results(study).to_dict()["comparisons"]
     for expected in (
         "18 side-by-side votes by 3 simulated raters on 2 text-to-image methods and 6 prompts",
-        f"| alpha | beta | {found['overall_win_rate']:.1%} |",
-        f"| {found['wins']} | {found['losses']} | {found['ties']} |",
+        f"| alpha | beta | {' | '.join(f'{found[key] / 0.18:.1f}' for key in ('wins', 'ties', 'losses'))} |",
+        f"| {found['overall_win_rate']:.1%} |",
         *("Which is calmer?", "Volunteers, unpaid", "“Equally good” or “Both bad”"),
         *("Written by the authors", "CC0", "The votes are simulated"),
     ):
         assert expected in card.text
+
+
+def test_the_datasets_credit_comes_from_the_study_file_or_is_asked_for(make_study, visitor, tmp_path):
+    import mlcroissant
+
+    credit = {"license": "CC-BY-4.0", "url": "https://example.org/votes", "creator": "The Example Lab"}
+    notes = {}
+    for slug, keys in (("credited", credit), ("bare", {"url": credit["url"]})):
+        study = make_study(slug=slug, **keys)
+        visitor(slug).join().finish()
+        notes[slug] = " ".join(export(study, "hf", tmp_path / f"{slug}-dataset").notes)
+    metadata = mlcroissant.Dataset(tmp_path / "credited-dataset" / "croissant.json").metadata
+    assert (metadata.license, metadata.url, metadata.creators[0].name) == (
+        ["CC-BY-4.0"],
+        credit["url"],
+        credit["creator"],
+    )
+    assert DatasetCard.load(tmp_path / "credited-dataset" / "README.md").data["license"] == "cc-by-4.0"
+    assert "lacks the license and creator" in notes["bare"] and "lacks" not in notes["credited"]
 
 
 def test_provenance_goes_out_without_the_researchers_paths(make_study, visitor, exported, load_dataset):

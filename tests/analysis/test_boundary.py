@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from analysis import summarise
-from analysis.looks import Boundary, live_alpha, very_early
+from analysis.boundary import Boundary, live_alpha
+from analysis.looks import very_early
 from tests.support.votes import tournament, with_counts
 
 
