@@ -23,7 +23,9 @@ class Voting(Section):
     max_votes_per_rater: int = Field(100, ge=1, le=1_000_000, description="Pairs per rater, attention checks included.")
     allow_ties: bool = Field(False, description="Offer “Equally good”.")
     allow_both_bad: bool = Field(False, description="Offer “Both bad”.")
-    target_votes: int | None = Field(None, ge=1, description="Close the study at this many counted votes.")
+    target_votes: int | None = Field(
+        None, ge=1, description="Close at this many counted votes. Set it before you look at win rates."
+    )
     closes_at: datetime | None = Field(None, description="Close at this time (UTC unless it names an offset).")
     adaptive: bool = Field(False, description="Stop dealing decided comparisons. The vote target is the budget.")
     access_code: Text = Field("", max_length=100, description="A code that raters must enter to begin.")
@@ -77,6 +79,9 @@ class Rules(Section):
     instructions: Text = Field(DEFAULT_INSTRUCTIONS.strip(), max_length=20_000, description="Markdown.")
     consent: Text = Field(DEFAULT_CONSENT.strip(), min_length=1, max_length=50_000, description="Markdown.")
     recruitment: Text = Field("", max_length=2000, description="How raters were found and paid, for the report.")
+    creator: Text = Field("", max_length=300, description="Who made the dataset, for its card and croissant.json.")
+    license: Text = Field("", max_length=300, description="The dataset's licence, such as CC-BY-4.0.")
+    url: Text = Field("", pattern=r"^(https?://\S+)?$", max_length=500, description="The dataset's web address.")
     image_size: int | None = Field(None, ge=64, le=2048, description="The longer side of the images that raters get.")
     fit: Literal["crop", "pad"] | None = Field(None, description="For compared images that differ in shape.")
     language: Literal["en", "zh", "es", "fr", "de", "ja", "ko", "pt", "ar"] = Field(

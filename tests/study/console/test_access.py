@@ -17,7 +17,7 @@ VIEWERS_SEE = {
     *("study", "qr_code", "settings", "download_file", "methods", "method", "generation", "gallery", "gallery_prompt"),
     *("review", "disputes", "image", "results", "raters", "downloads", "sharing", "log", "pool", "prompt", "sample"),
 }
-VIEWERS_POST = {"downloads", "pool", "sample"}  # Each makes something of the viewer's own.
+VIEWERS_POST = {"downloads", "pool", "sample", "results"}  # Each makes or shows something for the viewer.
 OWNERS_ONLY = {"delete_study", "unshare", "publish"}
 SECRETS = ("hush", "scene number", "alpha")
 

@@ -68,6 +68,7 @@ def test_from_first_login_through_two_zips_to_a_download(diptych, new_page, tmp_
 
     vote_for("alpha", new_page(java_script_enabled=False), link, 6)
     expect(page.locator("[data-votes]")).to_have_text("6")  # Without a reload.
+    page.get_by_role("button", name="Show the win rates").click()
     expect(page.locator(".rates tbody")).to_contain_text("ours vs baseline")
     expect(page.locator("[data-rate]")).to_have_text("100.0%")
 
