@@ -15,6 +15,7 @@ from filelock import FileLock
 from study.errors import UserError
 
 MIGRATION_LOCK = 0xD1971C
+LARGE_TABLE_ROWS = 1000
 
 
 def prepare() -> None:
@@ -44,6 +45,20 @@ def migrate() -> None:
     if connection.vendor == "postgresql":  # It alters no table whose rows still wait to be checked.
         connection.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    if connection.vendor == "postgresql":
+        _analyse_large_tables()
+
+
+def _analyse_large_tables() -> None:
+    """Until PostgreSQL has looked at a table that was just filled, it may plan a query that runs for an hour.
+
+    Small ones are left alone: it would take them to stay small, and prepare votes' statements without their indexes.
+    """
+    with connection.cursor() as cursor:
+        for table in map(connection.ops.quote_name, connection.introspection.table_names()):
+            cursor.execute(f"SELECT 1 FROM {table} OFFSET %s LIMIT 1", [LARGE_TABLE_ROWS])
+            if cursor.fetchone():
+                cursor.execute(f"ANALYZE {table}")
 
 
 def refuse_newer(executor: MigrationExecutor) -> None:

@@ -63,3 +63,14 @@ def test_a_consistent_read_sees_one_instant_and_holds_up_no_writer():
         assert not writer.is_alive()
         assert Pool.objects.count() == 0
     assert Pool.objects.count() == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_postgresql_knows_the_size_of_large_tables_straight_after_migrating():
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite keeps no statistics")
+    with database.changing_tables(), connection.cursor() as cursor:
+        Pool.objects.bulk_create(Pool(name=str(number)) for number in range(1500))
+        database.migrate()
+        cursor.execute("SELECT reltuples FROM pg_class WHERE relname = 'study_pool'")
+        assert cursor.fetchone() == (1500,)
