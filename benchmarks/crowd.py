@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
-# As in study/static/study/vote.js.
-REFILL_AT = 2
-REFRESH_S = 60
+# As in study/static/study/hand.js.
+REFILL_AT = 11
+REFRESH_S = 45
 
 SIDES, TIES = ("left", "right"), ("tie", "both_bad")
 
 _LENGTH = re.compile(rb"content-length: (\d+)")
+_SEAT = re.compile(rb"\?(seat=\w+)")
 _COOKIE = re.compile(rb"set-cookie: +(\w+=\w+)")
 
 
@@ -79,6 +80,8 @@ class Rater:
     def __init__(self, crowd: Crowd, random: Random) -> None:
         self.crowd, self.random = crowd, random
         self.connection, self.url = Connection(crowd.port), f"/s/{crowd.slug}/"
+        self.seat = ""
+        self.has_all = False  # The hand holds every trial that is left of the visit.
 
     async def visit(self, pause: Callable[[], float], leave_after: int | None = None) -> None:
         """Vote until the end, or walk away without a word after `leave_after` votes."""
@@ -93,7 +96,8 @@ class Rater:
                     await asyncio.sleep(seconds)
                 await self._vote(card["trial"])
                 votes += 1
-                if len(cards) <= REFILL_AT or time.monotonic() - dealt_at > self.crowd.refresh_s:
+                is_low = not cards or (len(cards) <= REFILL_AT and not self.has_all)
+                if is_low or time.monotonic() - dealt_at > self.crowd.refresh_s:
                     cards, dealt_at = await self._hand(), time.monotonic()
             if not cards:
                 await self._ask(self.url)
@@ -106,18 +110,20 @@ class Rater:
         hidden = re.findall(r'name="(csrfmiddlewaretoken|version)" value="(\w+)"', welcome.body.decode())
         joined = await self._ask(self.url, "&".join(map("=".join, hidden)), expected=303)
         self.connection.cookie = _COOKIE.findall(joined.head)[0].decode()
-        await self._ask(self.url)
+        self.seat = _SEAT.findall((await self._ask(self.url)).body)[0].decode()
 
     async def _hand(self) -> list[dict[str, Any]]:
         started = time.perf_counter()
-        reply = await self._ask(f"{self.url}hand", "")
+        reply = await self._ask(f"{self.url}hand", self.seat)
         self.crowd.hand_timings.append(time.perf_counter() - started)
-        return json.loads(reply.body)["cards"]
+        hand = json.loads(reply.body)
+        self.has_all = hand["done"] + len(hand["cards"]) >= hand["total"]
+        return hand["cards"]
 
     async def _vote(self, trial: str) -> None:
         choice, other = self.crowd.choices if self.random.random() < 0.5 else self.crowd.choices[::-1]
         started = time.perf_counter()
-        reply = await self._ask(f"{self.url}vote", f"trial={trial}&choice={choice}&ms=1500")
+        reply = await self._ask(f"{self.url}vote", f"trial={trial}&choice={choice}&ms=1500&age=1&{self.seat}")
         now, ticket = time.perf_counter(), int(trial, 16)
         assert b'"stored"' in reply.body and ticket not in self.crowd.acknowledged, "an answered trial came back"
         self.crowd.acknowledged[ticket] = choice

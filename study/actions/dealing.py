@@ -1,6 +1,5 @@
 """Dealing trials: equal shares for comparisons, least-seen prompts first, sides drawn afresh."""
 
-import hashlib
 import heapq
 import secrets
 from collections import Counter
@@ -9,17 +8,16 @@ from itertools import groupby
 from typing import NamedTuple
 
 from django.db import transaction
-from django.utils import timezone
 
-from study.actions import counts, freezing, states
+from study.actions import check_places, counts, endings, freezing, states
 from study.common import sql
 from study.media import renditions
 from study.models import Rater, Study, Trial
 from study.models.voting import now_ms
 from study.queries import answers
 
-HOLD_MS = 2 * 60 * 1000  # Voting renews it. A rater who is away for longer can still answer their trials.
-SMALLEST_HAND, LARGEST_HAND = 4, 32
+HOLD_MS = 90_000  # Voting renews it. A rater who is away for longer can still answer their trials.
+SMALLEST_HAND, LARGEST_HAND = 14, 48  # The page asks for more while it still has eleven, for a time offline.
 IMAGES_PER_TRIAL = 2
 TICKET_BITS = 62
 
@@ -42,6 +40,7 @@ class Hand:
     """A rater's unanswered trials in order, and their progress. Without cards they have finished, or must wait."""
 
     state: str
+    criteria_version: str
     cards: list[Card]
     done: int
     total: int
@@ -64,6 +63,7 @@ class _Standing(NamedTuple):
     pending: int
     released: int
     """Pending trials that went back into the deck while the rater was away."""
+    passed: int
     passed_but_held: int
     position: int
     withdrawn: bool
@@ -82,6 +82,7 @@ _STANDING = f"""
         SELECT count(*) AS seen, count(*) FILTER (WHERE state = 'answered') AS done,
                count(*) FILTER (WHERE state = 'pending') AS pending,
                count(*) FILTER (WHERE NOT held AND state = 'pending') AS released,
+               count(*) FILTER (WHERE state IN ('skipped', 'broken', 'reported')) AS passed,
                count(*) FILTER (WHERE held AND state IN ('skipped', 'broken')) AS passed_but_held,
                coalesce(max(position) + 1, 0) AS position
         FROM study_trial WHERE rater_id = %s
@@ -121,26 +122,63 @@ def deal(rater: Rater, *, ahead: bool) -> Hand:
         if standing.passed_but_held:
             counts.set_held(rater.trials.filter(state__in=[Trial.State.SKIPPED, Trial.State.BROKEN]), False)
             standing = _standing(rater)
-        running = study.state == Study.State.OPEN or rater.preview
+        running = _is_running(rater)
         writes = _top_up(rater, standing, ahead) if running and not standing.withdrawn else []
         if writes:
             sql.run_all([*writes, renewal], durable=False)
-    unpassed = standing.done + standing.pending
-    total = max(unpassed, visit_length(study, passed=standing.seen - unpassed))
     if not running:
-        return Hand(study.state, [], standing.done, total)
+        return _stopped(rater, standing)
     cards = _cards(rater)
     with sql.turn():
         if cards:
             sql.run(*renewal)  # This commit takes the one before it to disk too.
-        elif not rater.finished_at:
-            Rater.objects.filter(pk=rater.pk).update(finished_at=timezone.now(), holds_until=None)
-    return Hand(Study.State.OPEN, cards, standing.done, max(total, standing.done + len(cards)))
+            endings.resume(rater)
+        elif not standing.withdrawn:
+            endings.finish(rater, standing.done, standing.passed)
+    return _hand(rater, standing, cards)
 
 
-def visit_length(study: Study, passed: int = 0) -> int:
-    rules = study.rules
-    return min(rules.quota, study.deck_size + (rules.checks.count if rules.checks else 0) - passed)
+def look(rater: Rater) -> Hand:
+    """A rater's hand as it is, with nothing added or renewed."""
+    states.close_if_due(rater.study, dealt=0)
+    standing = _standing(rater)
+    return _hand(rater, standing, _cards(rater)) if _is_running(rater) else _stopped(rater, standing)
+
+
+def visit_length(study: Study, quota: int, passed: int = 0) -> int:
+    checks = study.rules.checks
+    return min(quota, study.deck_size + (checks.count if checks else 0) - passed)
+
+
+def _is_running(rater: Rater) -> bool:
+    if rater.has_code and rater.ending == Rater.Ending.CLOSED:
+        return False
+    return rater.study.state == Study.State.OPEN or rater.preview
+
+
+def _total(rater: Rater, standing: _Standing) -> int:
+    unpassed = standing.done + standing.pending
+    return max(unpassed, visit_length(rater.study, rater.quota, standing.seen - unpassed))
+
+
+def _hand(rater: Rater, standing: _Standing, cards: list[Card]) -> Hand:
+    version = rater.study.criteria_version
+    if not standing.done:  # Before the first vote, the question may have changed while this deal waited for its turn.
+        (version,) = sql.run("SELECT criteria_version FROM study_study WHERE id = %s", [rater.study_id]).fetchone()
+    total = max(_total(rater, standing), standing.done + len(cards))
+    return Hand(Study.State.OPEN, version, cards, standing.done, total)
+
+
+def _stopped(rater: Rater, standing: _Standing) -> Hand:
+    """The hand in a paused or closed study. A pause keeps nobody from the end of a visit that they have finished."""
+    study, total = rater.study, _total(rater, standing)
+    rater.refresh_from_db(fields=["ending"])  # Closing has just ended their visit, perhaps.
+    if standing.done and standing.done >= total:
+        with sql.turn():
+            endings.finish(rater, standing.done, standing.passed)
+    has_finished = rater.has_code or rater.ending == Rater.Ending.COMPLETE
+    state = Study.State.OPEN if has_finished and study.state == Study.State.PAUSED else study.state
+    return Hand(state, study.criteria_version, [], standing.done, total)
 
 
 def _hand_size(study: Study, done: int, dealt: int) -> int:
@@ -169,17 +207,22 @@ def _top_up(rater: Rater, standing: _Standing, ahead: bool) -> list[sql.Statemen
         sql.run(_RENEW, [now_ms() + HOLD_MS, rater.pk])
     if standing.others_absent or returning:
         standing = _standing(rater)
-    size = min(_hand_size(study, standing.done, standing.dealt) if ahead else 1, study.rules.quota - standing.done)
+    if rater.has_code:  # Their work is done, whatever the study has gained since.
+        return []
+    size = min(_hand_size(study, standing.done, standing.dealt) if ahead else 1, rater.quota - standing.done)
     lacking = size - standing.pending
-    picks = _picks(rater, standing.comparisons, standing.position, lacking) if lacking > 0 else []
+    picks = _picks(rater, standing, lacking) if lacking > 0 else []
     return _new_trials(rater, picks, standing.position) if picks else []
 
 
-def _picks(rater: Rater, comparisons: dict[int, int], position: int, wanted: int) -> list[_Pick]:
-    """The items for the next `wanted` positions, with attention checks in their places."""
-    places = [place - position for place in _check_positions(rater) if position <= place < position + wanted]
+def _picks(rater: Rater, standing: _Standing, wanted: int) -> list[_Pick]:
+    """The items for the next `wanted` trials, with attention checks in their places."""
+    places = _check_places(rater, standing, wanted)
     checks = _least_seen(rater, {None: len(places)}, []) if places else []
-    picks = _balanced(rater, comparisons, wanted - len(checks))
+    if len(checks) < len(places) and standing.passed:
+        check_places.free_skipped(rater)
+        checks = _least_seen(rater, {None: len(places)}, [])
+    picks = _balanced(rater, standing.comparisons, wanted - len(checks))
     chance.shuffle(picks)
     for place, check in zip(places, checks, strict=False):
         if place <= len(picks):
@@ -187,14 +230,16 @@ def _picks(rater: Rater, comparisons: dict[int, int], position: int, wanted: int
     return picks
 
 
-def _check_positions(rater: Rater) -> list[int]:
-    """One position in each of the first runs of trials. The study's salt keeps a rater from working them out."""
-    study, checks = rater.study, rater.study.rules.checks
+def _check_places(rater: Rater, standing: _Standing, wanted: int) -> list[int]:
+    """Which of the next `wanted` trials are checks. One that was passed over is made up for at once."""
+    checks = rater.study.rules.checks
     if not checks:
         return []
-    run = max(2, min(checks.every, visit_length(study) // checks.count))
-    draws = hashlib.shake_128(f"{study.salt} {rater.token}".encode()).digest(2 * checks.count)
-    return [k * run + int.from_bytes(draws[2 * k : 2 * k + 2]) % run for k in range(checks.count)]
+    start = standing.done + standing.pending
+    places = check_places.places(rater, checks, visit_length(rater.study, rater.quota))
+    due = [place for place in places if place < start + wanted]
+    dealt = sum(place < start for place in due) if standing.seen == start else check_places.count_standing(rater)
+    return [max(place - start, 0) for place in due[dealt:]][:wanted]
 
 
 def _balanced(rater: Rater, comparisons: dict[int, int], wanted: int) -> list[_Pick]:

@@ -9,14 +9,20 @@ from study.models import Consent, Event, Rater, Study
 
 def join(study: Study, consent: Consent, panel_id: str | None = None) -> Rater:
     """A new rater or, for a panel id that has been here before, the same one."""
+    fields = {"consent": consent, "terms": _terms(study)}
     if panel_id:
-        return Rater.objects.get_or_create(study=study, panel_id=panel_id, defaults={"consent": consent})[0]
-    return Rater.objects.create(study=study, consent=consent)
+        return Rater.objects.get_or_create(study=study, panel_id=panel_id, defaults=fields)[0]
+    return Rater.objects.create(study=study, **fields)
 
 
 def start_preview(study: Study) -> Rater:
     """A rater whose votes do not count. The study's deck must be built."""
-    return Rater.objects.create(study=study, consent=study.consents.latest(), preview=True)
+    return Rater.objects.create(study=study, consent=study.consents.latest(), terms=_terms(study), preview=True)
+
+
+def _terms(study: Study) -> dict[str, object]:
+    rules = study.rules
+    return {"quota": rules.quota, "panel": rules.panel.model_dump() if rules.panel else None}
 
 
 @transaction.atomic

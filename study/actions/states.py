@@ -5,11 +5,12 @@ from collections.abc import Collection
 from django.db import transaction
 from django.utils import timezone
 
-from study.actions import deck, freezing, history
+from study.actions import deck, endings, freezing, history
 from study.common import actor
 from study.common.progress import Progress, silent
 from study.errors import UserError
 from study.models import Event, Item, Study
+from study.models.voting import now_ms
 from study.queries import readiness
 
 State = Study.State
@@ -77,6 +78,10 @@ def _retire(study: Study, comparison: int, names: tuple[str, ...]) -> None:
 def _move(study: Study, state: str, text: str, **times: object) -> None:
     before = freezing.lock(study)
     if before != state:
+        if State.OPEN in (before, state):
+            times["stopped_at"] = None if state == State.OPEN else min(now_ms(), study.closes_at or now_ms())
         Study.objects.filter(pk=study.pk).update(state=state, **times)
         history.record(study, Event.Kind.STATE, text, before, state)
-    study.refresh_from_db(fields=["state", *times])
+    study.refresh_from_db(fields=["state", "stopped_at", *times])
+    if before != state == State.CLOSED:
+        endings.end_all(study)

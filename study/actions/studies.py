@@ -34,8 +34,7 @@ def create_study(slug: str, pool: Pool, rules: Rules, *, like: Study | None = No
 @transaction.atomic
 def update_study(study: Study, pool: Pool, rules: Rules) -> list[str]:
     """Change a study's pool and rules. Returns the keys that changed."""
-    freezing.lock(study)
-    study.refresh_from_db()
+    freezing.lock_and_reread(study)
     before, settings_before = study.rules, _settings(study)
     study.config = recipes.config_of(rules)
     _store_criteria(study)  # First, since it waits for votes that are being stored.
@@ -50,7 +49,7 @@ def update_study(study: Study, pool: Pool, rules: Rules) -> list[str]:
     if not rules.voting.adaptive:
         study.comparisons.update(decided=False)
     study.pool = pool
-    study.closes_at = int(rules.voting.closes_at.timestamp() * 1000) if rules.voting.closes_at else None
+    study.closes_at = closing_ms(rules)
     study.save(update_fields=["pool", "config", "closes_at", "criteria_version"])
     _record_wording(study)
     old, new = _differences(settings_before, _settings(study))
@@ -60,6 +59,10 @@ def update_study(study: Study, pool: Pool, rules: Rules) -> list[str]:
     if any(key.partition(".")[0] in DECK_RULES for key in new):
         deck.refresh_after_commit(study)
     return list(new)
+
+
+def closing_ms(rules: Rules) -> int | None:
+    return int(rules.voting.closes_at.timestamp() * 1000) if rules.voting.closes_at else None
 
 
 def _refuse_frozen_changes(study: Study, before: Rules, pool: Pool) -> None:

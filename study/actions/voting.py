@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from study.actions import counts, freezing, states
+from study.actions import counts, endings, freezing, states
 from study.common import sql
 from study.models import Criterion, ImageReport, Rater, Study, Trial
 from study.models.voting import now_ms
@@ -13,10 +13,14 @@ from study.queries import answers
 
 PASSES = {"skip": Trial.State.SKIPPED.value, "broken": Trial.State.BROKEN.value}
 REPORTS = {f"report_{side}": side for side in answers.SIDES}
+MOST_UNDOS = 1000  # Of one trial.
 
 
 class Outcome(StrEnum):
     STORED = "stored"
+    STORED_BEFORE = "stored before"
+    OTHER_STORED_BEFORE = "other stored before"
+    UNDONE = "undone"
     GONE = "gone"  # The trial is not this rater's, or its item has left the deck.
     NOT_OFFERED = "not offered"
     PAUSED = "paused"
@@ -49,8 +53,8 @@ _ANSWER = """
 """
 
 
-def record(slug: str, token: str, ticket: int, choice: str, response_ms: int | None) -> Outcome:
-    """Store a rater's answer to one of their own trials."""
+def record(slug: str, token: str, ticket: int, choice: str, response_ms: int | None, age_ms: int = 0) -> Outcome:
+    """Store a rater's answer to one of their own trials, which they gave `age_ms` ago."""
     with sql.turn():
         known = _known_criteria.get(slug)
         if known and _store_without_lock(known, slug, token, ticket, choice, response_ms):
@@ -62,7 +66,24 @@ def record(slug: str, token: str, ticket: int, choice: str, response_ms: int | N
             known = _known_criteria[slug] = _Criteria(rater.study.criteria_version, list(rater.study.criteria.all()))
             if _store_without_lock(known, slug, token, ticket, choice, response_ms):
                 return Outcome.STORED
-        return _store_under_lock(rater, ticket, choice, response_ms)
+        return _store_under_lock(rater, ticket, choice, response_ms, age_ms)
+
+
+def refusal(rater: Rater, age_ms: int) -> Outcome | None:
+    """Why something that the rater did `age_ms` ago cannot count, if it cannot. The caller holds the study's lock."""
+    study = rater.study
+    states.close_if_due(study, dealt=0)
+    if study.state == Study.State.OPEN or rater.preview:
+        return None
+    in_time = study.stopped_at is not None and now_ms() - age_ms < study.stopped_at
+    if study.state == Study.State.PAUSED:
+        return None if in_time else Outcome.PAUSED
+    return None if in_time and study.is_within_grace else Outcome.CLOSED
+
+
+def was_undone(rater: Rater, ticket: int) -> bool:
+    """Each undo gives a trial the next ticket."""
+    return rater.trials.filter(ticket__gt=ticket, ticket__lte=ticket + MOST_UNDOS).exists()
 
 
 def _ending(criteria: list[Criterion], choice: str) -> _Ending | None:
@@ -83,28 +104,30 @@ def _store_without_lock(
 
 
 @transaction.atomic
-def _store_under_lock(rater: Rater, ticket: int, choice: str, response_ms: int | None) -> Outcome:
-    """For a report, a preview or a trial that had gone back into the deck, and to say why an answer is refused."""
+def _store_under_lock(rater: Rater, ticket: int, choice: str, response_ms: int | None, age_ms: int) -> Outcome:
+    """For a report, a preview, a late answer or a trial that had gone back into the deck, and to explain a refusal."""
     study = rater.study
-    study.state = freezing.lock(study)
+    freezing.lock_and_reread(study)
     this = rater.trials.filter(ticket=ticket)
     trial = this.select_related("item").select_for_update(of=["self"]).first()
-    if trial is None or trial.state == Trial.State.VOID:
+    if trial is None:
+        return Outcome.UNDONE if was_undone(rater, ticket) else Outcome.GONE
+    if trial.state == Trial.State.VOID:
         return Outcome.GONE
-    if trial.state != Trial.State.PENDING:
-        return Outcome.STORED
     ending = _Ending(Trial.State.REPORTED) if choice in REPORTS else _ending(list(study.criteria.all()), choice)
+    if trial.state != Trial.State.PENDING:
+        return Outcome.STORED_BEFORE if ending == (trial.state, trial.answers) else Outcome.OTHER_STORED_BEFORE
     if ending is None:
         return Outcome.NOT_OFFERED
-    states.close_if_due(study, dealt=0)
-    if study.state != Study.State.OPEN and not rater.preview:
-        return Outcome.CLOSED if study.state == Study.State.CLOSED else Outcome.PAUSED
-
-    counts.set_held(this, ending.state == Trial.State.ANSWERED)
-    this.update(**ending._asdict(), answered_at=now_ms(), response_ms=response_ms)
-    if choice in REPORTS:
-        _report(rater, trial, REPORTS[choice])
-    return Outcome.STORED
+    refused = refusal(rater, age_ms)
+    if not refused:
+        counts.set_held(this, ending.state == Trial.State.ANSWERED)
+        this.update(**ending._asdict(), answered_at=now_ms(), response_ms=response_ms)
+        if choice in REPORTS:
+            _report(rater, trial, REPORTS[choice])
+    if study.state == Study.State.CLOSED:
+        endings.note_presence(rater)
+    return refused or Outcome.STORED
 
 
 def _report(rater: Rater, trial: Trial, side: str) -> None:

@@ -26,12 +26,14 @@ def list_(slug: Slug, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def payments(slug: Slug) -> None:
-    """Print, as CSV, each panel participant and whether they finished."""
+def payments(
+    slug: Slug, ids: Annotated[bool, typer.Option("--ids", help="Only the ids to approve, one on each line.")] = False
+) -> None:
+    """Print, as CSV, each panel participant, how their visit ended and whether to approve it."""
     study = get_study(slug)
-    from study.publish.exports.payments import export_payments
+    from study.publish.exports.payments import export_ids, export_payments
 
-    print(export_payments(study), end="")
+    print(export_ids(study) if ids else export_payments(study), end="")
 
 
 @app.command()

@@ -21,11 +21,14 @@ class Study(models.Model):
         PAUSED = "paused"
         CLOSED = "closed"
 
+    GRACE_MINUTES = 15  # After closing, for answers that were given in time and are still on their way.
+
     slug = models.SlugField(max_length=60, unique=True)
     pool = models.ForeignKey("Pool", models.PROTECT, related_name="studies")
     config = models.JSONField(help_text="Its Rules, with every default filled in.")
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     closes_at = models.BigIntegerField(null=True, help_text="voting.closes_at in Unix milliseconds, for SQL to test.")
+    stopped_at = models.BigIntegerField(null=True, help_text="When it last stopped being open, in Unix milliseconds.")
     salt = models.CharField(max_length=32, default=new_secret, help_text="Makes the names of renditions opaque.")
     criteria_version = models.CharField(max_length=32, default=new_secret, help_text="Changes with its criteria.")
     canvas = models.JSONField(null=True, help_text="The width and height of every rendition.")
@@ -47,6 +50,15 @@ class Study(models.Model):
     def link(self) -> str:
         """The path to give to raters, or to their panel."""
         return self.get_absolute_url() + (self.rules.panel.query if self.rules.panel else "")
+
+    @property
+    def is_within_grace(self) -> bool:
+        """For a closed study. One that closes by date may have been marked as closed much later."""
+        assert self.closed_at
+        closed_s = self.closed_at.timestamp()
+        if self.closes_at:
+            closed_s = min(closed_s, self.closes_at / 1000)
+        return timezone.now().timestamp() <= closed_s + 60 * self.GRACE_MINUTES
 
     @property
     def rules(self) -> Rules:
@@ -130,6 +142,18 @@ class Consent(models.Model):
     class Meta:
         get_latest_by = "version"
         constraints = [models.UniqueConstraint(fields=["study", "version"], name="one_consent_per_version")]
+
+
+class Illustration(models.Model):
+    """An example picture, under the name by which the instructions or the consent text show it."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="illustrations", db_index=False)
+    name = models.CharField(max_length=255)
+    digest = models.CharField(max_length=32)
+    jpeg = models.TextField(help_text="In Base64.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_illustration_per_name")]
 
 
 class Metric(models.Model):

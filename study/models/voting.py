@@ -6,6 +6,7 @@ import time
 from django.db import models
 from django.utils import timezone
 
+from study.config.rules import Panel
 from study.models.studies import new_secret
 
 
@@ -32,11 +33,22 @@ class Rater(models.Model):
         EXCLUDED = "excluded"
         RESTORED = "restored"
 
+    class Ending(models.TextChoices):
+        """How a visit ended, with its status in the payment list."""
+
+        NONE = "", "incomplete"
+        COMPLETE = "complete", "complete"
+        SKIPPED = "skipped", "skipped too many"
+        CLOSED = "closed", "study closed first"
+        LEFT = "left", "left early"
+
     study = models.ForeignKey("Study", models.CASCADE, related_name="raters", db_index=False)
     token = models.CharField(max_length=32, unique=True, default=new_secret)
     pseudonym = models.CharField(max_length=13, default=new_pseudonym)
     panel_id = models.CharField(max_length=100, null=True)
     consent = models.ForeignKey("Consent", models.RESTRICT, related_name="raters")
+    terms = models.JSONField(help_text="The quota and the panel's settings under which they joined.")
+    ending = models.CharField(max_length=12, choices=Ending, blank=True, help_text="How their visit ended.")
     preview = models.BooleanField(default=False, help_text="A researcher trying the study. Nothing of it counts.")
     decision = models.CharField(max_length=10, choices=Decision, blank=True)
     decision_reason = models.TextField(blank=True)
@@ -51,6 +63,25 @@ class Rater(models.Model):
 
     def __str__(self) -> str:
         return self.pseudonym
+
+    @property
+    def quota(self) -> int:
+        return self.terms["quota"]
+
+    @property
+    def panel(self) -> Panel | None:
+        return Panel.model_validate(self.terms["panel"]) if self.terms["panel"] else None
+
+    @property
+    def is_owed(self) -> bool:
+        """Whether they were recruited for pay and have earned it. Nothing that happens later changes that."""
+        is_paid = bool(self.panel_id or self.terms["panel"])
+        return is_paid and self.ending in (self.Ending.COMPLETE, self.Ending.CLOSED)
+
+    @property
+    def has_code(self) -> bool:
+        """Whether they have been sent back to their panel."""
+        return self.is_owed and self.finished_at is not None
 
 
 class TrialQuerySet(models.QuerySet["Trial"]):
@@ -75,6 +106,8 @@ class Trial(models.Model):
         BROKEN = "broken", "An image did not load"
         REPORTED = "reported"
         VOID = "void", "An image was withheld first"
+
+    PASSED = (State.SKIPPED, State.BROKEN, State.REPORTED)
 
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="trials", db_index=False)
     item = models.ForeignKey("Item", models.PROTECT, related_name="trials")

@@ -1,140 +1,143 @@
-"""A rater's pages: welcome, pairs, thanks. Opening a link creates nothing; only agreeing to take part does."""
+"""A rater's pages from the first pair on, and their ways out."""
 
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
 
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404, render
-from django.utils.crypto import constant_time_compare
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
 from django.utils.encoding import iri_to_uri
-from django.utils.safestring import SafeString, mark_safe
 from django.views.decorators.http import require_http_methods
-from markdown_it import MarkdownIt
 
-from study.actions import dealing, raters, states, throttle
+from study.actions import dealing, endings, raters, undoing
 from study.models import Rater, Study
-from study.rater import access
+from study.models.voting import now_ms
+from study.rater import access, joining, wording
+from study.rater.pages import links, see, show
 from study.rater.votes import hand_json
-from study.server.middleware import notice
-
-CODE_GUESSES = 100
 
 State = Study.State
 
+UNDO_OFFERED_MS = 10 * 60_000
+RETURN_S, RETURN_WITH_CODE_S = 10, 20
 
-@lru_cache(maxsize=64)
-def markdown(text: str) -> SafeString:
-    """HTML in the text stays text, and links with script schemes are dropped."""
-    return mark_safe(MarkdownIt("commonmark", {"html": False}).enable("table").render(text))
-
-
-def see_study(study: Study) -> HttpResponse:
-    return HttpResponseRedirect(study.get_absolute_url(), status=303)
+pages_only = require_http_methods(["GET", "HEAD", "POST"])
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+def for_rater(view: Callable[[HttpRequest, Rater], HttpResponse]) -> Callable[[HttpRequest, str], HttpResponse]:
+    """A page for someone who is taking part. Anyone else is sent to the study's first page."""
+
+    @wraps(view)
+    @pages_only
+    def gated(request: HttpRequest, slug: str) -> HttpResponse:
+        rater = access.rater(request, slug)
+        if rater is None or rater.withdrawn_at:
+            return see(access.same_seat(request, slug))
+        with wording.speaking(rater.study):
+            return view(request, rater)
+
+    return gated
+
+
+@pages_only
 def visit(request: HttpRequest, slug: str) -> HttpResponse:
     rater = access.rater(request, slug)
     study = rater.study if rater else get_object_or_404(Study, slug=slug)
-    if panel_id := access.panel_id(request, study):
-        # The link decides, not the cookie: people share computers, and move from one to another.
-        rater = study.raters.filter(panel_id=panel_id).first()
-        if rater:
-            return _enter(request, rater)
-    if rater is None or (rater.withdrawn_at and not rater.panel_id and (request.POST or "again" in request.GET)):
-        return _welcome(request, study, panel_id)
-    if request.method == "POST":
-        return see_study(study)
-    if rater.withdrawn_at:
-        return _page(request, "withdrawn", rater)
-    hand = dealing.deal(rater, ahead=False)
-    if hand.cards:
-        return _page(request, "vote", rater, hand=hand, card=hand.cards[0], hand_json=hand_json(hand))
-    if hand.state in (State.OPEN, State.CLOSED):
-        return _thanks(request, rater, hand)
-    return _not_open(study)
+    with wording.speaking(study):
+        # A panel's link decides, not the cookie: people share computers, and move from one to another.
+        returning = access.returning_participant(request, study)
+        if returning:
+            return joining.enter(request, returning)
+        if access.is_panel_link(request, study):
+            return joining.welcome(request, study, access.panel_id(request, study))
+        if rater is None and access.SEAT in request.GET and not study.rules.panel:
+            return see(study.get_absolute_url())
+        if rater is None or (rater.withdrawn_at and not rater.panel_id and (request.POST or "again" in request.GET)):
+            return joining.welcome(request, study, None)
+        if rater.preview and "welcome" in request.GET:
+            return joining.welcome_to_preview(request, rater)
+        return see(links(rater)["page"]) if request.method == "POST" else _go_on(request, rater)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
-    rater = access.rater(request, slug)
-    if rater is None or rater.withdrawn_at:
-        return see_study(get_object_or_404(Study, slug=slug))
+@for_rater
+def withdraw(request: HttpRequest, rater: Rater) -> HttpResponse:
+    """For a researcher this leaves the preview."""
     if request.method != "POST":
-        return _page(request, "withdraw", rater)
+        return show(request, "withdraw", rater.study, rater)
     raters.withdraw(rater)
-    response = see_study(rater.study)
-    if rater.preview:
-        response.delete_cookie(access.COOKIE, path=rater.study.get_absolute_url())
+    if not rater.preview:
+        return see(links(rater)["page"])
+    response = see(reverse("console:study", args=[rater.study.slug]))
+    access.forget(request, response, rater)
     return response
 
 
-def _welcome(request: HttpRequest, study: Study, panel_id: str | None) -> HttpResponse:
-    states.close_if_due(study)
-    if study.state != State.OPEN:
-        return _not_open(study)
-    if study.rules.panel and not panel_id:
-        text = "Please open this study from the site that recruited you. Its link carries the id that gets you paid."
-        return notice("This link is incomplete", text, 400)
-    consent, error = study.consents.latest(), ""
+@for_rater
+def afresh(request: HttpRequest, rater: Rater) -> HttpResponse:
+    """Make way for the next person at the same computer, who can then neither add to these votes nor erase them."""
+    if request.method != "POST":
+        return show(request, "afresh", rater.study, rater)
+    response = see(rater.study.get_absolute_url())
+    access.forget_all(response, rater.study)
+    return response
+
+
+@for_rater
+def skipped(request: HttpRequest, rater: Rater) -> HttpResponse:
     if request.method == "POST":
-        if request.POST.get("version", str(consent.version)) != str(consent.version):
-            error = "This text changed while you were reading. Please look over it again."
-        else:
-            error = _refusal(request, study)
-        if not error:
-            return _enter(request, raters.join(study, consent, panel_id))
-    context = {
-        "study": study,
-        "rules": study.rules,
-        "version": consent.version,
-        "instructions": markdown(consent.instructions),
-        "consent": markdown(consent.text),
-        "pairs": dealing.visit_length(study),
-        "error": error,
-    }
-    return render(request, "rater/welcome.html", context, status=403 if error else 200)
+        endings.go_back(rater)
+    return see(links(rater)["page"])
 
 
-def _refusal(request: HttpRequest, study: Study) -> str:
-    voting, network = study.rules.voting, access.network(request)
-    if voting.access_code:
-        if not throttle.allow(f"code {study.pk}", network, CODE_GUESSES):
-            return "There have been too many wrong codes from your network. Please try again in an hour."
-        if not constant_time_compare(request.POST.get("code", "").strip().casefold(), voting.access_code.casefold()):
-            return "That is not the access code. Please check your invitation."
-        throttle.refund(f"code {study.pk}", network)
-    if not throttle.allow(f"join {study.pk}", network, voting.new_raters_per_address):
-        return "Many people have joined from your network just now. Please try again in an hour."
-    return ""
+def _go_on(request: HttpRequest, rater: Rater) -> HttpResponse:
+    study = rater.study
+    if rater.withdrawn_at:
+        code = rater.panel.completion_code if rater.panel and rater.is_owed else ""
+        return show(request, "withdrawn", study, rater, owed=rater.is_owed, code=code)
+    hand = dealing.deal(rater, ahead=False)
+    if hand.criteria_version != study.criteria_version:
+        return see(links(rater)["page"])
+    if hand.cards:
+        context = {
+            "hand": hand,
+            "card": hand.cards[0],
+            "hand_json": hand_json(hand),
+            "last": _to_undo(rater),
+            "instructions": wording.html(study, "instructions", rater.consent.instructions),
+            "grace_minutes": Study.GRACE_MINUTES,
+        }
+        return show(request, "vote", study, rater, **context)
+    if hand.state == State.PAUSED:
+        response = show(request, "paused", study, rater)
+        response["Refresh"] = joining.PAUSED_RETRY_S
+        return response
+    return _last_page(request, rater, hand)
 
 
-def _enter(request: HttpRequest, rater: Rater) -> HttpResponse:
-    response = see_study(rater.study)
-    access.remember(request, response, rater)
+def _last_page(request: HttpRequest, rater: Rater, hand: dealing.Hand) -> HttpResponse:
+    study, panel = rater.study, rater.panel
+    running = study.state == State.OPEN or rater.preview
+    closed = (study.state == State.CLOSED and not rater.preview) or rater.ending == Rater.Ending.CLOSED
+    context = {"done": hand.done, "closed": closed, "last": _to_undo(rater) if running and not closed else ""}
+    if panel is None:
+        return show(request, "thanks", study, rater, **context)
+    if not rater.is_owed:
+        has_skipped = rater.ending == Rater.Ending.SKIPPED
+        may_go_back = not closed and endings.may_go_back(rater)
+        return show(request, "unfinished", study, rater, has_skipped=has_skipped, may_go_back=may_go_back, **context)
+    endings.dismiss(rater)
+    way_back, return_s = panel.way_back(rater.panel_id or "preview"), 0
+    # Nobody is taken away from a code that the panel would then ask them for.
+    if way_back and panel.returns_code and not rater.preview:
+        return_s = RETURN_WITH_CODE_S if panel.completion_code else RETURN_S
+    context |= {"code": panel.completion_code, "way_back": way_back, "return_s": return_s}
+    response = show(request, "thanks", study, rater, **context)
+    if return_s:
+        response["Refresh"] = f"{return_s}; url={iri_to_uri(way_back)}"
     return response
 
 
-def _thanks(request: HttpRequest, rater: Rater, hand: dealing.Hand) -> HttpResponse:
-    """A participant whom the study closed on still gets their completion code."""
-    panel = rater.study.rules.panel if rater.panel_id or rater.preview else None
-    way_back = panel.way_back(rater.panel_id or "preview") if panel else ""
-    response = _page(request, "thanks", rater, hand=hand, panel=panel, way_back=way_back)
-    if way_back and not rater.preview:
-        response["Refresh"] = f"3; url={iri_to_uri(way_back)}"
-    return response
-
-
-def _not_open(study: Study) -> HttpResponse:
-    if study.state == State.DRAFT:
-        raise Http404
-    if study.state == State.PAUSED:
-        return notice("This study is paused", "Your place is kept. This page will go on when the study does.", 200, 30)
-    return notice("This study has closed", "Thank you for your interest. It takes no more votes.", 200)
-
-
-def _page(request: HttpRequest, name: str, rater: Rater, **context: Any) -> HttpResponse:
-    shared = {"study": rater.study, "rules": rater.study.rules, "preview": rater.preview, "paid": bool(rater.panel_id)}
-    if name == "vote":
-        shared["instructions"] = markdown(rater.study.rules.instructions)
-    return render(request, f"rater/{name}.html", shared | context)
+def _to_undo(rater: Rater) -> str:
+    trial = undoing.last_answer(rater)
+    is_recent = trial and trial.answered_at and trial.answered_at > now_ms() - UNDO_OFFERED_MS
+    return f"{trial.ticket:016x}" if trial and is_recent else ""

@@ -7,6 +7,9 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import filesizeformat
 from django.template.loader import render_to_string
+from django.utils import translation
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
 
 from study.media import storage
 
@@ -14,18 +17,24 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-CONSOLE = "/console/"
+CONSOLE, STUDIES = "/console/", "/s/"
 # docker/Caddyfile repeats these three.
 MAX_REQUEST_BYTES = 16 * 2**10
 MAX_FORM_BYTES = 2 * 2**20
 MAX_UPLOAD_BYTES = 5 * 2**30
 
+Words = str | Promise
+
 log = logging.getLogger(__name__)
 
 
-def notice(heading: str, text: str, status: int, retry_s: int = 0) -> HttpResponse:
+def notice(request: HttpRequest, heading: Words, text: Words, status: int, retry_s: int = 0) -> HttpResponse:
     """A page with one message, which needs no database. With `retry_s` the browser comes back by itself."""
-    page = render_to_string("rater/notice.html", {"heading": heading, "text": text})
+    # Under a study's address, a cookie tells the study's language. Without one, the browser's own is the best guess.
+    language = translation.get_language_from_request(request) if request.path.startswith(STUDIES) else "en"
+    form = request.get_full_path() if request.method == "POST" and request.path.startswith(CONSOLE) else ""
+    with translation.override(language):
+        page = render_to_string("rater/notice.html", {"heading": heading, "text": text, "form": form})
     return HttpResponse(page, status=status, headers={"Retry-After": retry_s, "Refresh": retry_s} if retry_s else {})
 
 
@@ -41,19 +50,20 @@ class Guard:
         response.headers.setdefault("Cache-Control", "no-store")
         return response
 
-    def process_view(self, request: HttpRequest, *_: object) -> HttpResponse | None:
+    def process_view(self, request: HttpRequest, *arguments: object) -> HttpResponse | None:
         length = int(request.META.get("CONTENT_LENGTH") or 0)
         if not length and "HTTP_TRANSFER_ENCODING" in request.META:  # Django would take it for an empty request.
-            return notice("Length required", "A request must state its length, as browsers do.", 411)
+            return notice(request, "Length required", "A request must state its length, as browsers do.", 411)
         if length > MAX_REQUEST_BYTES and length > (limit := _size_limit(request)):
-            return notice("Too much data", f"This request may hold {filesizeformat(limit)} at most.", 413)
+            return notice(request, "Too much data", f"This request may hold {filesizeformat(limit)} at most.", 413)
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, OperationalError | InterfaceError | storage.Unavailable):
             return None
         log.warning("A request will have to be repeated: %s", error)
-        return notice("One moment", "The study is out of reach just now. This page will try again.", 503, retry_s=2)
+        text = _("The study is out of reach just now. This page will try again.")
+        return notice(request, _("One moment"), text, 503, retry_s=2)
 
 
 def _size_limit(request: HttpRequest) -> int:

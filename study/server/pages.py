@@ -1,6 +1,7 @@
 """Pages that belong to no study."""
 
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from study.common import sql
@@ -10,7 +11,7 @@ from study.server.middleware import notice
 @require_safe
 def front(request: HttpRequest) -> HttpResponse:
     """Studies are not listed: a link is an invitation."""
-    return notice("Diptych", "To take part in a study, follow the link that you were given.", 200)
+    return notice(request, "Diptych", "To take part in a study, follow the link that you were given.", 200)
 
 
 @require_safe
@@ -20,12 +21,13 @@ def health(request: HttpRequest) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return notice("Nothing here", "The link may be mistyped, or the study may not have opened yet.", 404)
+    return notice(request, _("Nothing here"), _("The link may be mistyped, or the study may not have opened yet."), 404)
 
 
 def broken(request: HttpRequest) -> HttpResponse:
-    return notice("Something went wrong", "Your votes so far are safe. Please reload the page.", 500)
+    return notice(request, _("Something went wrong"), _("Your votes so far are safe. Please reload the page."), 500)
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
-    return notice("Please try again", "This site needs cookies to keep your place. Allow them, then reload.", 403)
+    text = _("This site needs cookies to keep your place. Allow them, then reload.")
+    return notice(request, _("Please try again"), text, 403)

@@ -83,6 +83,11 @@ class Visitor:
     def answer(self, choice):
         return self._read(self.client.post(f"{self.url}vote", {"trial": self.trial, "choice": choice}, **self.follow))
 
+    def undo(self):
+        """Press the page's Undo button."""
+        ticket = re.search(r'name="undo" value="(\w+)"', self.page)[1]
+        return self._read(self.client.post(f"{self.url}vote", {"undo": ticket}, **self.follow))
+
     def prefer(self, method):
         """Choose that method's image if it is there, else the left one."""
         return self.answer("right" if self.sides()[1][0] == method else "left")

@@ -5,12 +5,19 @@ import polars as pl
 from analysis.tables import neutralise
 from study.actions import history
 from study.models import Study
-from study.queries.raters import PAYMENT_COLUMNS, rater_table
+from study.queries.raters import ids_to_approve, payment_table
 
 
 def export_payments(study: Study) -> str:
     """As CSV. It leaves out pseudonyms, so it cannot be joined to a dataset."""
-    paid = rater_table(study).filter(pl.col("panel_id").is_not_null()).select(PAYMENT_COLUMNS)
+    paid = payment_table(study)
     text = paid.with_columns(neutralise(pl.col("panel_id"))).write_csv(datetime_format="%Y-%m-%dT%H:%M:%SZ")
     history.record_export(study, "payments", paid.height)
     return text
+
+
+def export_ids(study: Study) -> str:
+    """For a panel's bulk approval, where they are pasted as they are."""
+    ids = ids_to_approve(study)
+    history.record_export(study, "payments", len(ids))
+    return "".join(f"{panel_id}\n" for panel_id in ids)

@@ -1,19 +1,24 @@
-// Answers that the server has not acknowledged yet. They outlive a reload, and other tabs hear of them.
-"use strict";
+// What the server has not acknowledged yet, and which answers it refused. Both outlive a reload.
+// An entry is an answer, {trial, choice, ms}, or takes one back, {undo: trial}.
 
-class Outbox {
-  #prefix;
+import { SEAT, VOTE_ADDRESS } from "./network.js";
+
+const WAITING = `waiting ${VOTE_ADDRESS} ${SEAT} `;
+const LOST = `lost ${VOTE_ADDRESS} ${SEAT} `;
+
+export class Outbox {
   #waiting = new Map();
   #choices = new Map();
+  #lost;
+  #latest = 0;
 
-  constructor(address, whenAnotherTabAnswers) {
-    this.#prefix = `${address} `;
-    const stored = this.#withStorage((storage) => Object.entries(storage)) ?? [];
-    for (const [key, value] of stored) {
-      if (key.startsWith(this.#prefix)) this.#keep(JSON.parse(value));
-    }
+  constructor(whenAnotherTabAnswers = () => {}) {
+    const stored = withStorage((storage) => Object.entries(storage)) ?? [];
+    const under = (prefix) => stored.filter(([key]) => key.startsWith(prefix)).map(([, value]) => JSON.parse(value));
+    for (const entry of under(WAITING).sort((a, b) => a.at - b.at)) this.#keep(entry);
+    this.#lost = new Set(under(LOST));
     addEventListener("storage", ({ key, newValue }) => {
-      if (!key?.startsWith(this.#prefix) || !newValue) return;
+      if (!key?.startsWith(WAITING) || !newValue) return;
       this.#keep(JSON.parse(newValue)); // That tab may close before it can send. Sending twice does no harm.
       whenAnotherTabAnswers();
     });
@@ -27,33 +32,58 @@ class Outbox {
     return this.#waiting.values().next().value;
   }
 
+  get holdsUndo() {
+    return [...this.#waiting.values()].some((entry) => entry.undo);
+  }
+
+  get lost() {
+    return this.#lost.size;
+  }
+
   // What this browser answered to a trial, whether or not that has been sent.
   choiceFor(trial) {
     return this.#choices.get(trial);
   }
 
-  add(answer) {
-    this.#keep(answer);
-    // A key for each answer, so that two tabs never overwrite each other's.
-    this.#withStorage((storage) => storage.setItem(this.#prefix + answer.trial, JSON.stringify(answer)));
+  add(fields) {
+    const entry = { ...fields, at: Math.max(Date.now(), this.#latest + 1) };
+    this.#keep(entry);
+    // A key for each entry, so that two tabs never overwrite each other's.
+    withStorage((storage) => storage.setItem(WAITING + nameOf(entry), JSON.stringify(entry)));
   }
 
-  settle(answer) {
-    this.#waiting.delete(answer.trial);
-    this.#withStorage((storage) => storage.removeItem(this.#prefix + answer.trial));
+  settle(entry) {
+    this.#waiting.delete(nameOf(entry));
+    withStorage((storage) => storage.removeItem(WAITING + nameOf(entry)));
   }
 
-  #keep(answer) {
-    this.#waiting.set(answer.trial, answer);
-    this.#choices.set(answer.trial, answer.choice);
+  markLost(trial) {
+    this.#choices.delete(trial);
+    this.#lost.add(trial);
+    withStorage((storage) => storage.setItem(LOST + trial, JSON.stringify(trial)));
   }
 
-  // Browsers may forbid storage. The page then still retries for as long as it is open.
-  #withStorage(use) {
-    try {
-      return use(localStorage);
-    } catch {
-      return undefined;
-    }
+  forgetLost() {
+    for (const trial of this.#lost) withStorage((storage) => storage.removeItem(LOST + trial));
+    this.#lost.clear();
+  }
+
+  #keep(entry) {
+    this.#latest = Math.max(this.#latest, entry.at);
+    this.#waiting.set(nameOf(entry), entry);
+    if (entry.trial) this.#choices.set(entry.trial, entry.choice);
+  }
+}
+
+function nameOf(entry) {
+  return entry.trial ?? `undo ${entry.undo}`;
+}
+
+// Browsers may forbid storage. The page then still retries for as long as it is open.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return undefined;
   }
 }

@@ -1,236 +1,134 @@
-// Adds preloading, keys and retries to the vote page, which is an ordinary form without it.
-"use strict";
+// The vote page is an ordinary form. This adds preloading, keys and retries, by joining the modules beside it.
 
-document.documentElement.classList.add("scripted");
+import { listen } from "./controls.js";
+import { Courier } from "./courier.js";
+import { Display } from "./display.js";
+import { Hand, VOTES } from "./hand.js";
+import { preload } from "./images.js";
+import { post } from "./network.js";
+import { tell } from "./notices.js";
+import { Outbox } from "./outbox.js";
 
-addEventListener("DOMContentLoaded", () => {
-  const PRELOADED = 4;
-  const REFILL_AT = 2;
-  const REFRESH_MS = 60_000; // Asking again renews our hold, and drops pairs that the researcher has withdrawn.
-  const DOUBLE_CLICK_MS = 350;
-  const SIDES = ["left", "right"];
-  const VOTES = [...SIDES, "tie", "both_bad"];
-  const KEYS = { arrowleft: "left", arrowright: "right", e: "tie", b: "both_bad", s: "skip" };
+// A page that lies idle looks for a pause, or for answers given in another browser, less and less often.
+const FIRST_LOOK_MS = 10_000;
+const RAREST_LOOK_MS = 120_000;
 
-  const element = (id) => document.getElementById(id);
-  const ballot = element("ballot");
-  const zoom = element("zoom");
-  const button = (choice) => ballot.querySelector(`button[value="${choice}"]`);
-  const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-  const say = (text) => (element("status").textContent = text);
+const element = (id) => document.getElementById(id);
+const ballot = element("ballot");
+const first = JSON.parse(element("hand").textContent);
 
-  const outbox = new Outbox(ballot.action, advance);
-  const loads = new Map(); // trial -> a promise of its two decoded images
-  const reported = new Set();
-  let hand = JSON.parse(element("hand").textContent);
-  let handAt = -Infinity;
-  let handIsCurrent = false; // Nothing has been answered since it was dealt, so asking again would bring no more.
-  let current; // The card that is up, or on its way.
-  let shownAt = null;
-  let brokenInARow = 0;
-  let syncing = false;
-  let retryNow = () => {};
-
-  const upcoming = () =>
-    hand.cards.filter((card) => !outbox.choiceFor(card.trial) && !SIDES.some((side) => reported.has(card[side])));
-
-  // Showing pairs
-
-  async function loadImage(url) {
-    for (let failures = 0; failures < 3; ) {
-      const image = new Image();
-      image.src = url;
-      try {
-        await image.decode();
-        return image;
-      } catch {
-        // Being offline is not the image's fault, so then we wait for as long as it takes.
-        if (await request("/health").then(({ ok }) => ok, () => false)) failures++;
-        await sleep(500);
-      }
-    }
-    return null;
-  }
-
-  function load(card) {
-    if (!loads.has(card.trial)) loads.set(card.trial, Promise.all(SIDES.map((side) => loadImage(card[side]))));
-    return loads.get(card.trial);
-  }
-
-  function advance() {
-    const cards = upcoming();
-    const done = hand.done + hand.cards.filter((card) => VOTES.includes(outbox.choiceFor(card.trial))).length;
-    element("progress").max = hand.total;
-    element("progress").value = done;
-    element("count").textContent = `${Math.min(done + 1, hand.total)} of ${hand.total}`;
-    if (cards[0]?.trial !== current?.trial) show(cards[0]);
-    // One pair after another, so that the nearest has the whole connection.
-    cards.slice(0, PRELOADED).reduce((before, card) => before.then(() => load(card)), Promise.resolve());
-    sync();
-  }
-
-  async function show(card) {
-    loads.delete(current?.trial);
-    current = card;
-    setShowing(false);
-    zoom.close();
-    if (!card) return;
-    const images = await load(card);
-    if (images.includes(null)) await sleep(1000 * brokenInARow++); // If all fail, do not race through the deck.
-    if (current !== card) return;
-    if (images.includes(null)) return answer("broken");
-    brokenInARow = 0;
-    SIDES.forEach((side, index) => {
-      const old = button(side).querySelector("img");
-      images[index].alt = old.alt;
-      old.replaceWith(images[index]);
-      button(side).parentElement.querySelector(".zoom").href = card[side];
-    });
-    element("prompt").textContent = card.prompt;
-    ballot.elements.trial.value = card.trial;
-    ballot.style.setProperty("--ratio", images[0].naturalWidth / images[0].naturalHeight);
-    setShowing(true);
-    // A tab in the background draws no frames, so time starts when the pair is really seen.
-    requestAnimationFrame(() => {
-      if (current === card) shownAt = performance.now();
-    });
-  }
-
-  function setShowing(showing) {
-    shownAt = showing ? performance.now() : null;
-    ballot.classList.toggle("showing", showing);
-    setEnabled(showing);
-  }
-
-  function setEnabled(enabled) {
-    for (const choice of ballot.querySelectorAll("button")) choice.setAttribute("aria-disabled", !enabled);
-  }
-
-  // Answering
-
-  function answer(choice) {
-    const ms = shownAt === null ? "" : Math.round(performance.now() - shownAt);
-    outbox.add({ trial: current.trial, choice, ms });
-    if (choice.startsWith("report_")) {
-      reported.add(current[choice.slice("report_".length)]);
-      say("Reported. You will not see that image again.");
-    }
-    advance();
-  }
-
-  function choose(choice) {
-    if (shownAt === null || !button(choice)) return;
-    say("");
-    if (!matchMedia("(prefers-reduced-motion: reduce)").matches) {
-      // The glow is outside the frame and brief, so that it neither hides nor favours the next image.
-      const ring = (colour) => ({ boxShadow: `0 0 0 4px ${colour}` });
-      button(choice).animate([ring("#f2c14e"), ring("transparent")], 280);
-    }
-    answer(choice);
-  }
-
-  let clickedAt = -Infinity;
-  ballot.addEventListener("click", (event) => {
-    const target = event.target.closest("button, .zoom");
-    if (!target) return;
-    event.preventDefault();
-    if (target.matches(".zoom")) return enlarge(target.closest(".side").dataset.side);
-    if (!event.detail) return choose(target.value); // Enter or Space
-    if (performance.now() - clickedAt < DOUBLE_CLICK_MS || (event.pointerType === "mouse" && event.detail > 1)) return;
-    choose(target.value);
-    target.blur(); // A focus ring left on one side would favour it in the next pair.
-    clickedAt = performance.now();
-    sleep(0).then(() => setEnabled(false)); // After the next pair has gone up.
-    sleep(DOUBLE_CLICK_MS + 1).then(() => setEnabled(shownAt !== null));
-  });
-
-  addEventListener("keydown", (event) => {
-    const key = event.key.toLowerCase();
-    if (event.altKey || event.ctrlKey || event.metaKey || element("help").matches(":popover-open")) return;
-    if (event.repeat) return key === "enter" && event.preventDefault();
-    const choice = KEYS[key];
-    if (key === "z") return zoom.open ? zoom.close() : enlarge("left");
-    if (!choice) return;
-    event.preventDefault();
-    if (zoom.open) return SIDES.includes(choice) && enlarge(choice);
-    choose(choice);
-    document.activeElement.closest(".side > *, .tools > *")?.blur();
-  });
-
-  function enlarge(side) {
-    if (shownAt === null) return;
-    const frame = element("enlarged");
-    frame.replaceChildren(button(side).querySelector("img").cloneNode());
-    element("other").textContent = side === "left" ? "Show the second" : "Show the first";
-    element("other").onclick = () => enlarge(side === "left" ? "right" : "left");
-    if (zoom.open) return;
-    zoom.showModal();
-    frame.scrollTo((frame.scrollWidth - frame.clientWidth) / 2, (frame.scrollHeight - frame.clientHeight) / 2);
-  }
-
-  // Talking to the server
-
-  function request(address, fields) {
-    const post = fields && { method: "POST", body: new URLSearchParams(fields), keepalive: true };
-    return fetch(address, { headers: { Accept: "application/json" }, signal: AbortSignal.timeout(15_000), ...post });
-  }
-
-  // A reply counts only if it is ours: a hotel's login page or a proxy's error must not pass for an acknowledgement.
-  async function sendOldest() {
-    const waiting = outbox.oldest;
-    const { outcome } = await (await request(ballot.action, waiting)).json();
-    if (outcome === "paused") throw new Error(outcome);
-    if (!outcome) throw new Error("not acknowledged");
-    outbox.settle(waiting);
-    if (outcome !== "stored" || !VOTES.includes(waiting.choice)) handAt = -Infinity;
-    handIsCurrent = false;
-  }
-
-  async function refill() {
-    const reply = await (await request(ballot.dataset.hand, {})).json();
-    if (!reply.cards && !reply.outcome) throw new Error("not a hand");
-    // With no cards left and nothing unsent, the server's page says what comes next: thanks, a pause or the end.
-    if (!reply.cards?.length && !outbox.size) {
-      location.replace(location.pathname);
-      return new Promise(() => {});
-    }
-    handAt = performance.now();
-    handIsCurrent = true;
-    if (!reply.cards) return;
-    hand = reply;
-    advance();
-  }
-
-  function needsCards() {
-    const left = upcoming().length;
-    return !left || (left <= REFILL_AT && !handIsCurrent) || performance.now() - handAt > REFRESH_MS;
-  }
-
-  async function sync() {
-    if (syncing) return;
-    syncing = true;
-    for (let delay = 0; outbox.size || needsCards(); ) {
-      try {
-        if (outbox.size) await sendOldest();
-        else await refill();
-        if (delay) say("");
-        delay = 0;
-        if (!outbox.size && handIsCurrent && !upcoming().length) await sleep(500);
-      } catch (error) {
-        const why = error.message === "paused" ? "The study is paused." : "No connection.";
-        say(`${why} Your votes are kept and will be sent.`);
-        delay = Math.min(2 * delay || 300, 4000);
-        await new Promise((resolve) => {
-          retryNow = resolve;
-          setTimeout(resolve, delay * (0.75 + Math.random() / 2));
-        });
-      }
-    }
-    syncing = false;
-  }
-
-  addEventListener("online", () => retryNow());
-  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-  setEnabled(false);
+const outbox = new Outbox(() => {
+  last = null;
   advance();
 });
+const hand = new Hand(first, outbox);
+const display = new Display(() => answer("broken"));
+const courier = new Courier(outbox, { heard, nextJob });
+
+let last = element("undo").value && !outbox.size ? { trial: element("undo").value } : null; // What Undo takes back.
+let state = "open";
+let wantsLook = false;
+let idling;
+
+function advance() {
+  const cards = state === "open" ? hand.upcoming : [];
+  element("progress").max = hand.total;
+  element("progress").value = hand.done;
+  const number = Math.min(hand.done + 1, hand.total);
+  const count = element("count");
+  count.textContent = count.dataset.pattern.replace("{number}", number).replace("{total}", hand.total);
+  element("undo").disabled = !last || state !== "open";
+  tell("paused", state === "paused");
+  if (cards[0]?.trial !== display.card?.trial) display.show(cards[0]);
+  if (state === "open") preload(cards);
+  courier.run();
+}
+
+// The rater's side
+
+function answer(choice) {
+  const { card, shownMs } = display;
+  hand.answer(card, shownMs === null ? "broken" : choice, shownMs ?? "");
+  last = shownMs === null ? null : { trial: card.trial, card };
+  acted();
+  tell("reported", choice.startsWith("report_"));
+}
+
+function undo() {
+  if (element("undo").disabled) return;
+  hand.undo(last.trial, last.card);
+  last = null;
+  acted();
+}
+
+function acted() {
+  for (const message of ["reported", "elsewhere", "not-undone", "not-counted", "changed"]) tell(message, false);
+  lookIn(FIRST_LOOK_MS);
+  advance();
+}
+
+// The server's side
+
+function heard(entry, { outcome, earlier }) {
+  if (outcome !== "stored" || earlier || !VOTES.includes(entry.choice)) hand.markStale();
+  if (earlier === "other") tell("elsewhere", true);
+  if (outcome === "paused" || outcome === "closed") state = outcome;
+  if (last && last.trial === entry.trial && (outcome !== "stored" || earlier === "other")) last = null;
+  advance();
+}
+
+function nextJob() {
+  if (state !== "open" || hand.needsRefill) return () => ask(true);
+  return wantsLook ? () => ask(false) : null;
+}
+
+async function ask(refill) {
+  const answered = hand.done;
+  const dealt = await post(ballot.dataset.hand, refill ? {} : { look: "" });
+  wantsLook = false;
+  if (outbox.holdsUndo) return; // This hand lacks the trial that was taken back meanwhile.
+  const isChanged = dealt.cards?.length && dealt.criteria !== first.criteria;
+  if (isChanged || (!dealt.cards?.length && dealt.state !== "paused")) {
+    // The server's page says what comes next: another question, thanks, or the end.
+    if (!outbox.size) await leave(isChanged);
+    return;
+  }
+  state = dealt.state;
+  if (state === "open") hand.replace(dealt, refill);
+  else hand.markStale();
+  if (dealt.done > answered) last = null;
+  advance();
+  return state === "paused" ? "paused" : undefined;
+}
+
+function leave(isChanged) {
+  state = "leaving";
+  advance();
+  const address = new URL(ballot.dataset.page, location);
+  if (isChanged) address.searchParams.set("message", "changed");
+  location.replace(address);
+  return new Promise(() => {});
+}
+
+function look() {
+  if (document.hidden) return;
+  wantsLook = true;
+  courier.run();
+}
+
+function lookIn(delay) {
+  clearTimeout(idling);
+  idling = setTimeout(() => {
+    look();
+    lookIn(Math.min(1.5 * delay, RAREST_LOOK_MS));
+  }, delay);
+}
+
+addEventListener("focus", look);
+addEventListener("visibilitychange", look);
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+history.replaceState(null, "", ballot.dataset.page); // A reload must not bring back a message about the last step.
+listen({ answer, undo });
+lookIn(FIRST_LOOK_MS);
+advance();
+document.documentElement.dataset.started = "";

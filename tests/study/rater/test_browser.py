@@ -1,53 +1,16 @@
 """The vote page in Chromium, against a real server."""
 
-import re
-
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from benchmarks.services import wait_until
 from study.actions import states
 from study.models import ImageReport, Trial
 from study.queries.votes import votes_frame
-from tests.support.studies import identify
 from tests.support.trials import choices
+from tests.support.vote_page import accessible, on_screen, showing, stored
 
 pytestmark = pytest.mark.django_db(transaction=True)
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture
-def begin(live_server, new_page):
-    def start(query="", before=lambda page: None, **options):
-        page = new_page(**options)
-        before(page)
-        page.goto(f"{live_server.url}/s/trial/{query}")
-        page.get_by_role("button", name="I agree, start").click()
-        return page
-
-    return start
-
-
-def showing(page, number=None):
-    if number:
-        expect(page.locator("#count")).to_have_text(re.compile(f"^{number} of"))
-    expect(page.locator("#ballot.showing")).to_be_visible()
-    return page.locator("[name=trial]").input_value()
-
-
-def on_screen(page):
-    """The (method, prompt) on each side, from the pixels that are painted."""
-    return [identify(page.locator(f"[value={side}] img").screenshot()) for side in ("left", "right")]
-
-
-def stored(count):
-    wait_until(lambda: Trial.objects.votes().count() == count, f"{count} votes", 20)
-
-
-def accessible(page):
-    found = Axe().run(page)
-    assert found.violations_count == 0, found.generate_report()
 
 
 @pytest.mark.parametrize("phone", [False, True], ids=["desktop", "phone"])
@@ -231,14 +194,21 @@ def test_a_vote_made_during_a_pause_waits_for_its_end(make_study, begin):
     stored(1)
 
 
-def test_from_a_panel_link_to_the_completion_redirect(make_study, begin, live_server):
+def test_from_a_panel_link_to_the_way_back(make_study, begin, live_server):
     make_study(panel={"votes": 2, "completion_code": "C0DE", "completion_url": live_server.url + "/health?cc={code}"})
-    page = begin("?PROLIFIC_PID=5f3a&STUDY_ID=1&SESSION_ID=2", phone=True)
+    page = begin(
+        "?PROLIFIC_PID=5f3a&STUDY_ID=1&SESSION_ID=2", phone=True, permissions=["clipboard-read", "clipboard-write"]
+    )
     for number in (1, 2):
         showing(page, number)
         page.locator("[value=left]").tap()
     expect(page.get_by_text("C0DE")).to_be_visible()
     assert Trial.objects.votes().count() == 2
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == "C0DE"
+    accessible(page)
+    page.get_by_role("link", name="Submit and return").click()
     page.wait_for_url("**/health?cc=C0DE")
 
 

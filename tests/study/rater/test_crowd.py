@@ -22,6 +22,6 @@ def test_simultaneous_raters_who_dawdle_and_leave_keep_the_study_balanced(diptyc
 
 
 def test_simulated_raters_ask_for_trials_when_the_page_would():
-    script = (Path(__file__).parents[3] / "study/static/study/vote.js").read_text()
+    script = (Path(__file__).parents[3] / "study/static/study/hand.js").read_text()
     constants = {name: int(value) for name, value in re.findall(r"const (\w+) = ([\d_]+);", script)}
     assert (constants["REFILL_AT"], constants["REFRESH_MS"]) == (crowd.REFILL_AT, 1000 * crowd.REFRESH_S)

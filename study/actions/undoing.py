@@ -1,0 +1,60 @@
+"""Taking back a rater's last answer."""
+
+from django.db import transaction
+from django.db.models import F
+
+from study.actions import counts, freezing, voting
+from study.actions.dealing import TICKET_BITS
+from study.actions.voting import Outcome
+from study.common import sql
+from study.models import Item, Rater, Trial
+
+State = Trial.State
+
+
+def last_answer(rater: Rater) -> Trial | None:
+    """The trial that can be taken back. One that was keeps its time, so the answer before it never can."""
+    trial = rater.trials.filter(answered_at__isnull=False).order_by("answered_at", "position").last()
+    return trial if trial and trial.state in (State.ANSWERED, State.SKIPPED, State.REPORTED) else None
+
+
+def undo(rater: Rater, ticket: int, age_ms: int) -> Outcome:
+    """Make a trial pending again, under the next ticket, so that no copy of the old answer can bring that back."""
+    with sql.turn(), transaction.atomic():
+        freezing.lock_and_reread(rater.study)
+        if voting.was_undone(rater, ticket):
+            return Outcome.UNDONE
+        trial = last_answer(rater)
+        if trial is None or trial.ticket != ticket or ticket + 1 == 2**TICKET_BITS:
+            return Outcome.GONE
+        refusal = voting.refusal(rater, age_ms)
+        if refusal:
+            return refusal
+        if trial.state == State.REPORTED:
+            _drop_report(rater, trial)
+        this = rater.trials.filter(pk=trial.pk)
+        this.update(ticket=F("ticket") + 1, state=State.PENDING, answers="", response_ms=None)
+        counts.set_held(this, True)
+        counts.void(this.exclude(item__status=Item.Status.LIVE))
+        _keep_to_quota(rater)
+        return Outcome.UNDONE
+
+
+def _drop_report(rater: Rater, trial: Trial) -> None:
+    """The report also ended the rater's other trials with that image."""
+    reports = rater.reports.filter(image__in=trial.item.slots.values("image"))
+    images = list(reports.values_list("image", flat=True))
+    reports.delete()
+    ended = rater.trials.filter(state=State.VOID, item__status=Item.Status.LIVE, item__slots__image__in=images)
+    ended.exclude(item__slots__image__in=rater.reports.values("image")).update(state=State.PENDING)
+
+
+def _keep_to_quota(rater: Rater) -> None:
+    """A trial that was passed over may have been replaced already."""
+    excess = rater.trials.filter(state__in=[State.PENDING, State.ANSWERED]).count() - rater.quota
+    if excess > 0:
+        unseen = rater.trials.pending().filter(answered_at=None)
+        last = sorted(
+            unseen.values_list("id", "item__comparison", "position"), key=lambda row: (row[1] is None, -row[2])
+        )
+        counts.delete(Trial.objects.filter(id__in=[row[0] for row in last[:excess]]))

@@ -1,0 +1,37 @@
+"""A study's own words as its raters get them: in its language, and with its example pictures."""
+
+from contextlib import AbstractContextManager
+from functools import lru_cache
+
+from django.urls import reverse
+from django.utils import translation
+from django.utils.safestring import SafeString, mark_safe
+
+from study.config import markdown
+from study.config.rules import Rules
+from study.models import Study
+
+
+def language(study: Study) -> str:
+    """Django's code for it."""
+    return translation.get_supported_language_variant(study.rules.language)
+
+
+def speaking(study: Study) -> AbstractContextManager[None]:
+    return translation.override(language(study))
+
+
+def own(key: str, text: str) -> str:
+    """A setting's text. Our default is translated, and a researcher's own words never are."""
+    return translation.gettext(text) if text == Rules.model_fields[key].default else text
+
+
+def html(study: Study, key: str, text: str) -> SafeString:
+    pictures = study.illustrations.values_list("name", "digest") if "![" in text else []
+    addresses = tuple((name, reverse("illustration", args=[study.slug, digest])) for name, digest in pictures)
+    return _html(own(key, text), addresses)
+
+
+@lru_cache(maxsize=64)
+def _html(text: str, addresses: tuple[tuple[str, str], ...]) -> SafeString:
+    return mark_safe(markdown.to_html(text, dict(addresses)))
