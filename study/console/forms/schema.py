@@ -8,6 +8,7 @@ from typing import Any
 from django import forms
 from pydantic import BaseModel, ValidationError
 
+from study.common.validation import problem_of
 from study.console.forms.base import Form, LongText
 
 JSON = dict[str, Any]
@@ -19,6 +20,17 @@ LABELS = {
     "adaptive": "Adaptive dealing",
     "completion_url": "Completion URL",
     "from": "Choose from",
+}
+CHOICES = {
+    "en": "English",
+    "zh": "Chinese",
+    "es": "Spanish",
+    "fr": "French",
+    "de": "German",
+    "ja": "Japanese",
+    "ko": "Korean",
+    "pt": "Portuguese",
+    "ar": "Arabic",
 }
 
 
@@ -74,7 +86,7 @@ class SchemaForm(Form):
     def _explain(self, fault: Any) -> None:
         name = fault["loc"][0] if fault["loc"] and fault["loc"][0] in self.fields else None
         empty = fault["type"] == "missing" or fault["input"] in ("", [])
-        problem = "this is required" if empty else fault["msg"].removeprefix("Value error, ")
+        problem = "this is required" if empty else problem_of(fault)
         self.add_error(name, f"{problem[0].upper()}{problem[1:]}.")
 
 
@@ -97,7 +109,7 @@ def _field(spec: JSON, **options: Any) -> forms.Field:
     bounds: JSON = {"min_value": spec.get("minimum"), "max_value": spec.get("maximum")}
     if "enum" in spec:
         values = {str(value): value for value in spec["enum"]}
-        choices = [(text, text) for text in [""] * spec.get("nullable", False) + list(values)]
+        choices = [(text, CHOICES.get(text, text)) for text in [""] * spec.get("nullable", False) + list(values)]
         return forms.TypedChoiceField(choices=choices, coerce=values.__getitem__, empty_value=None, **options)
     match spec.get("type"), spec.get("format"):
         case "boolean", _:

@@ -10,16 +10,12 @@ from django.core.files.uploadedfile import UploadedFile
 
 from analysis.errors import InputError
 from analysis.text import decode_text
-from generation.scorers.catalog import WriterSettings
-from study.actions.studies import FROZEN_RULES, FROZEN_VOTING
-from study.common.validation import validated
-from study.config import recipes, studyfile
-from study.config.panel import Panel
-from study.config.rules import Checks, Rules, Voting
+from study.config import studyfile
+from study.config.rules import Checks, Rules
 from study.console import access, untrusted_settings
+from study.console.advice import for_console
 from study.console.forms.base import Form, Upload
 from study.console.forms.pools import PromptFiles
-from study.console.forms.schema import JSON, SchemaForm
 from study.errors import UserError
 from study.models import Pool, Study
 
@@ -89,7 +85,7 @@ class StudyFileForm(Form):
         try:
             self._read(self.cleaned_data["file"])
         except (UserError, InputError) as error:
-            self.add_error(None, str(error))
+            self.add_error(None, for_console(str(error)))
 
     def _read(self, upload: UploadedFile) -> None:
         self.text = decode_text(upload.read(), upload.name or "The file")
@@ -138,41 +134,3 @@ class DeleteStudyForm(Form):
         if self.cleaned_data["slug"] != self.study.slug:
             raise forms.ValidationError(f"That is not “{self.study}”.")
         return self.study.slug
-
-
-class RulesForms:
-    """A form for each section of a study's rules."""
-
-    def __init__(self, study: Study, data: Any, voted: bool) -> None:
-        self.study, config = study, study.config
-        sections: JSON = {"voting": {}, "checks": None, "panel": None, "scorers": {}, "question_writer": None}
-        own_checks = {"pairs": (config["checks"] or {}).get("pairs", [])}
-        endpoint = {"endpoint": (config["question_writer"] or {}).get("endpoint")}
-        self.general = SchemaForm(Rules, data, config, "rules", fixed=sections)
-        self.voting = SchemaForm(Voting, data, config["voting"], "voting")
-        self.checks = SchemaForm(
-            Checks, data, config["checks"], "checks", fixed=own_checks, switch="Use attention checks"
-        )
-        self.panel = SchemaForm(Panel, data, config["panel"], "panel", switch="Recruit from a paid panel")
-        self.question_writer = SchemaForm(
-            WriterSettings, data, config["question_writer"], "writer", fixed=endpoint, switch="Write missing questions"
-        )
-        self.scorers = {
-            name: SchemaForm(model, data, config["scorers"].get(name), f"scorer-{name}")
-            for name, model in recipes.scorer_kinds().items()
-        }
-        self.sections = {name: getattr(self, name) for name in sections if name != "scorers"}
-        if voted:
-            self.general.freeze(FROZEN_RULES)
-            self.voting.freeze(FROZEN_VOTING)
-            self.checks.freeze(self.checks.fields)
-
-    def is_valid(self) -> bool:
-        return all([form.is_valid() for form in (self.general, *self.sections.values(), *self.scorers.values())])  # noqa: C419 - each shows its errors
-
-    def rules(self) -> Rules:
-        given = {name: form.values for name, form in self.sections.items()}
-        scorers = {name: form.values for name, form in self.scorers.items()}
-        rules = validated(Rules, (self.general.values or {}) | given | {"scorers": scorers})
-        untrusted_settings.check_rules(rules, self.study.rules)
-        return rules

@@ -6,11 +6,20 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 
-from study.actions import freezing, job_requests, studies
+from study.actions import freezing, illustrations, job_requests, studies
 from study.config import studyfile
 from study.console import access
-from study.console.forms.studies import CopyStudyForm, DeleteStudyForm, RulesForms, StudyFileForm
-from study.console.pages import Request, attempt, done, go, posted, show, study_page
+from study.console.forms.settings import (
+    PicturesForm,
+    RulesForms,
+    ask_first,
+    consequences,
+    lacking_pictures,
+    require_pictures,
+    without_secrets,
+)
+from study.console.forms.studies import CopyStudyForm, DeleteStudyForm, StudyFileForm
+from study.console.pages import Request, attempt, chosen_id, done, go, posted, show, study_page
 from study.errors import UserError
 from study.models import Role, Study
 
@@ -18,24 +27,46 @@ from study.models import Role, Study
 @study_page()
 def settings(request: Request, study: Study) -> HttpResponse:
     voted = freezing.has_votes(study)
-    forms = RulesForms(study, posted(request)[0], voted)
+    forms = RulesForms(study, posted(request)[0], voted=voted, edits=request.role >= Role.EDITOR)
     if forms.is_valid():
         with attempt(forms.general):
+            freezing.lock_and_reread(study)
             rules = forms.rules()
             _guard_pool(request, study, rules.question_writer)
+            ask_first(forms.general, consequences(study, rules))
             changed = studies.update_study(study, study.pool, rules)
             if changed:
                 done(request, f"Changed {', '.join(changed)}")
             return go("study", study.slug)
         study.refresh_from_db()
-    return show(request, "settings", "Settings", tab="settings", forms=forms, voted=voted)
+    lacking = lacking_pictures(study, study.rules)
+    return show(request, "settings", "Settings", tab="settings", forms=forms, voted=voted, lacking=lacking)
+
+
+@study_page(see=Role.EDITOR)
+def pictures(request: Request, study: Study) -> HttpResponse:
+    if "remove" in request.POST:
+        for picture in study.illustrations.filter(pk=chosen_id(request, "remove")):
+            illustrations.remove(picture)
+        return go("pictures", study.slug)
+    form = PicturesForm(study, *posted(request))
+    if form.is_valid():
+        with attempt(form):
+            illustrations.store(study, form.prepared())
+            return go("pictures", study.slug)
+    context = {"pictures": study.illustrations.defer("jpeg"), "lacking": lacking_pictures(study, study.rules)}
+    return show(request, "pictures", "Example pictures", tab="settings", form=form, **context)
 
 
 @study_page()
 def download_file(request: Request, study: Study) -> HttpResponse:
     methods = {method.name: studyfile.MethodSpec(method.kind, method.settings) for method in study.methods.all()}
     compare = list(study.arms().values()) or None
-    text = studyfile.dumps(study.slug, study.pool.name, study.rules, methods, compare)
+    if request.role >= Role.EDITOR:
+        text = studyfile.dumps(study.slug, study.pool.name, study.rules, methods, compare)
+    else:
+        text = "# Any access code, completion code and completion URL are left out. Editors of the study get them.\n"
+        text += studyfile.dumps(study.slug, study.pool.name, without_secrets(study.rules), methods, compare)
     headers = {"Content-Disposition": content_disposition_header(True, f"{study}.toml")}
     return HttpResponse(text, content_type="application/toml", headers=headers)
 
@@ -46,6 +77,8 @@ def upload_file(request: Request, study: Study) -> HttpResponse:
     if form.is_valid():
         with attempt(form):
             _guard_pool(request, study, form.rules.question_writer)
+            require_pictures(study, form.rules)
+            ask_first(form, consequences(study, form.rules))
             return redirect(
                 job_requests.start(request.user, "define-study", study, text=form.text, pools=[form.pool.pk])
             )

@@ -75,10 +75,14 @@ def review(request: Request, study: Study) -> HttpResponse:
 def _rule(request: Request, study: Study) -> HttpResponse:
     withdrawn = "withdraw" in request.POST
     image = access.image(study, chosen_id(request, "withdraw" if withdrawn else "keep"))
+    prompt = chosen_id(request, "prompt") if "prompt" in request.POST else None
+    back = go("gallery_prompt", study.slug, prompt) if prompt else go("review", study.slug)
+    outputs = image.outputs.filter(method__study=study).select_related("method", "prompt").order_by("id")
+    if withdrawn and len(outputs) > 1 and "everywhere" not in request.POST:
+        context = {"image": image, "outputs": outputs, "prompt": prompt, "back": back["Location"]}
+        return show(request, "shared_image", "Withdraw a shared image", tab="gallery", **context)
     done(request, reviews.review(study, image, withdrawn=withdrawn))
-    if "prompt" in request.POST:
-        return go("gallery_prompt", study.slug, chosen_id(request, "prompt"))
-    return go("review", study.slug)
+    return back
 
 
 @study_page()

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from study.actions import accounts, sharing
-from study.console import access
+from study.console import access, invitations
 from study.console.forms.accounts import ShareForm
 from study.console.pages import Request, address, attempt, chosen_id, done, go, paged, posted, show, study_page
 from study.errors import UserError
@@ -16,13 +16,14 @@ from study.models import Event, Role, Study
 
 @study_page(change=Role.OWNER)
 def members(request: Request, study: Study) -> HttpResponse:
-    form, link = ShareForm(*posted(request)), ""
+    form = ShareForm(*posted(request))
     if form.is_valid():
         name, role = form.cleaned_data["username"], Role(form.cleaned_data["role"])
         with attempt(form):
             if name:
                 return _set_role(request, study, _colleague(name), role)
-            link = address(request, reverse("console:join", args=[accounts.invite(request.user, study, role)]))
+            invitations.make(request, study, role)
+            return go("sharing", study.slug)
     context = {
         "members": study.members.select_related("user").order_by("-role", "user__username"),
         "unowned": not study.members.filter(role=Role.OWNER).exists(),
@@ -30,7 +31,9 @@ def members(request: Request, study: Study) -> HttpResponse:
         "public_link": address(request, reverse("published", args=[study.slug])),
         "published": access.published().filter(pk=study.pk).exists(),
     }
-    return show(request, "sharing", "Sharing", tab="sharing", form=form, link=link, **context)
+    return show(
+        request, "sharing", "Sharing", tab="sharing", form=form, link=invitations.fresh_link(request, study), **context
+    )
 
 
 @study_page(see=Role.OWNER)

@@ -14,7 +14,7 @@ from study.console.pages import Request, address, attempt, done, go, page, paged
 from study.console.views.job_requests import unattended
 from study.models import JobRequest, Role, Study
 from study.queries import readiness
-from study.rater.access import remember
+from study.rater import joining
 from study.server.serving import LOOPBACK
 
 
@@ -62,6 +62,7 @@ def overview(request: Request, study: Study) -> HttpResponse:
         "findings": findings,
         "todo": next((finding for finding in findings if finding.level == readiness.TODO), None),
         "link": link,
+        "pays": bool(study.rules.panel) or study.raters.filter(panel_id__isnull=False).exists(),
         "local": urlsplit(link).hostname in LOOPBACK,
         "job_requests": unattended(request.user, study),
     }
@@ -92,9 +93,7 @@ def preview(request: Request, study: Study) -> HttpResponse:
         return redirect(job_requests.start(request.user, "preview-study", study))
     for finished in JobRequest.objects.filter(user=request.user, job__study=study, job__kind="preview-study"):
         job_requests.discard(finished)  # Or the back button would lead to its page, and so straight into a new preview.
-    response = redirect(study)
-    remember(request, response, raters.start_preview(study))
-    return response
+    return joining.enter(request, raters.start_preview(study))
 
 
 @study_page()
