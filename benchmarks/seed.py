@@ -140,7 +140,11 @@ def add_votes(study: "Study", count: int, per_rater: int) -> None:
     )
     per_rater = min(per_rater, len(deck))
     consent, now = study.consents.latest(), timezone.now()
-    new = [Rater(study=study, consent=consent, finished_at=now) for _ in range(-(-count // per_rater))]
+    terms = {"quota": per_rater, "panel": None}
+    new = [
+        Rater(study=study, consent=consent, terms=terms, ending="complete", finished_at=now)
+        for _ in range(-(-count // per_rater))
+    ]
     raters = np.array([rater.pk for rater in Rater.objects.bulk_create(new, batch_size=1000)], dtype=np.int64)
     number = np.arange(count)
     item, fingerprint, rival = deck[number % len(deck)].T

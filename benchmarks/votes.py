@@ -90,8 +90,11 @@ class Ours:
 _MILLION = [
     """
     WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
-    INSERT INTO study_rater (study_id, token, pseudonym, consent_id, preview, decision, decision_reason, created_at)
-    SELECT c.study_id, 'earlier' || i, 'earlier', c.id, false, '', '', c.created_at FROM n, study_consent c
+    INSERT INTO study_rater (study_id, token, pseudonym, consent_id, preview, decision, decision_reason, created_at,
+                             terms, ending)
+    SELECT c.study_id, 'earlier' || i, 'earlier', c.id, false, '', '', c.created_at,
+           '{"quota": 100, "panel": null}', 'complete'
+    FROM n, study_consent c
     """,
     """
     INSERT INTO study_trial (rater_id, item_id, ticket, fingerprint, position, layout,

@@ -59,7 +59,8 @@ def test_study_files_are_valid(page):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    prose = re.sub(r"```.*?```", "", PAGES[page], flags=re.S)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         path = (page.parent / target).resolve() if target else page
         assert path.exists(), target
         if anchor:

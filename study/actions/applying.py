@@ -7,7 +7,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import transaction
 
-from study.actions import candidates, checks, deck, freezing, history, images, methods, pools, studies
+from study.actions import candidates, checks, deck, freezing, history, illustrations, images, methods, pools, studies
 from study.common.progress import Progress, silent
 from study.common.validation import suggestion
 from study.config.studyfile import StudyFile
@@ -45,12 +45,14 @@ def apply(file: StudyFile, progress: Progress = silent) -> Applied:
     folders = _store_folders(file, texts, progress)
     references = pools.store_references(rows, progress)
     check_images = _store_checks(file, texts)
+    pictures = illustrations.read_files(file.rules, file.folder, file.slug)
     with transaction.atomic():
         pool = pool or _own_pool(file, rows, references)
         applied = Applied(*_define(file, pool), folders)
         for name, folder in folders.items():
             candidates.import_images(applied.study.methods.get(name=name), folder.stored, replace=True)
         _supply_checks(applied.study, check_images)
+        illustrations.store(applied.study, pictures)
     return applied
 
 

@@ -3,7 +3,7 @@
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from study.actions import checks, freezing, images, methods
+from study.actions import checks, freezing, illustrations, images, methods
 from study.actions.studies import create_study
 from study.models import Draw, Method, Pool, Slot, Study, Trial
 from study.queries.availability import rendition_paths
@@ -18,6 +18,7 @@ def copy_study(study: Study, slug: str, pool: Pool | None = None) -> Study:
         Method.objects.filter(pk=copied.pk).update(position=method.position, revision=method.revision)
     methods.set_comparisons(twin, list(study.arms().values()))
     checks.supply(twin, checks.supplied(study))
+    illustrations.store(twin, illustrations.stored(study))
     return twin
 
 

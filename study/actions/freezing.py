@@ -14,6 +14,11 @@ def lock(study: Study) -> str:
     return sql.run(f"SELECT state FROM study_study WHERE id = %s{exclusive}", [study.pk]).fetchone()[0]
 
 
+def lock_and_reread(study: Study) -> None:
+    lock(study)
+    study.refresh_from_db()
+
+
 def has_votes(study: Study) -> bool:
     return Trial.objects.votes().filter(rater__study=study).exists()
 

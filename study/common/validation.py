@@ -1,6 +1,7 @@
 """Checking what users type: pydantic's findings as sentences, and suggestions for names."""
 
 import difflib
+import re
 from collections.abc import Container, Iterable
 from itertools import chain, count
 from typing import Any, TypeVar, get_args
@@ -29,6 +30,17 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     )
 
 
+def problem_of(fault: Any) -> str:
+    """One of pydantic's findings, as a clause. A regular expression would tell most people nothing."""
+    if fault["type"] == "string_pattern_mismatch":
+        pattern = fault["ctx"]["pattern"]
+        if "https?" in pattern:
+            return "it should be an address that starts with https:// and has no spaces"
+        placeholder = re.fullmatch(r"\\\{(\w+)\\\}", pattern)
+        return f"it should contain {{{placeholder[1]}}}" if placeholder else "it does not have the expected form"
+    return fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+
+
 def _explain(fault: Any, model: type[BaseModel], where: str, also_known: Iterable[str]) -> str:
     location = fault["loc"]
     key = ".".join(str(part) for part in (where, *location) if part != "")
@@ -37,7 +49,7 @@ def _explain(fault: Any, model: type[BaseModel], where: str, also_known: Iterabl
         return f"Unknown key “{key}”. {suggestion(location[-1], known)}"
     if fault["type"] == "missing":
         return f"The key “{key}” is missing."
-    problem = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    problem = problem_of(fault)
     return f"“{key}” is not valid: {problem}." if key else f"{problem[0].upper()}{problem[1:]}."
 
 

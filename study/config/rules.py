@@ -5,18 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from study.config import default_texts
 from study.config.panel import Panel
 from study.config.sections import Section, Text
-
-DEFAULT_INSTRUCTIONS = """\
-You will see a short text and two images made from it. Pick the one that answers the question better.
-Look at both, then go with your own judgement.
-"""
-DEFAULT_CONSENT = """\
-The images are computer-generated, and some may look odd or unsettling. We record your choices and how long each
-takes, and may publish them under a random code. We do not store your name or network address. A cookie keeps your
-place. You can stop at any time, and you can withdraw, which erases your votes.
-"""
 
 
 class Voting(Section):
@@ -72,12 +63,10 @@ class Checks(Section):
 class Rules(Section):
     """Everything about a study but its prompts, methods and comparisons."""
 
-    title: Text = Field("Which image fits the text?", min_length=1, max_length=200, description="Shown to raters.")
-    question: Text = Field(
-        "Which image is more faithful to the text?", min_length=1, max_length=300, description="Asked of every pair."
-    )
-    instructions: Text = Field(DEFAULT_INSTRUCTIONS.strip(), max_length=20_000, description="Markdown.")
-    consent: Text = Field(DEFAULT_CONSENT.strip(), min_length=1, max_length=50_000, description="Markdown.")
+    title: Text = Field(default_texts.TITLE, min_length=1, max_length=200, description="Shown to raters.")
+    question: Text = Field(default_texts.QUESTION, min_length=1, max_length=300, description="Asked of every pair.")
+    instructions: Text = Field(default_texts.INSTRUCTIONS, max_length=20_000, description="Markdown.")
+    consent: Text = Field(default_texts.CONSENT, min_length=1, max_length=50_000, description="Markdown.")
     recruitment: Text = Field("", max_length=2000, description="How raters were found and paid, for the report.")
     creator: Text = Field("", max_length=300, description="Who made the dataset, for its card and croissant.json.")
     license: Text = Field("", max_length=300, description="The dataset's licence, such as CC-BY-4.0.")

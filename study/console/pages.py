@@ -21,6 +21,7 @@ from analysis.errors import InputError
 from study.actions import accounts, states
 from study.common.actor import Actor, Via, acting
 from study.console import access
+from study.console.advice import for_console
 from study.errors import UserError
 from study.models import Role, Study
 from study.server import middleware
@@ -130,9 +131,9 @@ def attempt(where: BaseForm | HttpRequest) -> Iterator[None]:
             yield
     except (UserError, InputError) as error:
         if isinstance(where, BaseForm):
-            where.add_error(None, str(error))
+            where.add_error(None, for_console(str(error)))
         else:
-            messages.error(where, str(error))
+            messages.error(where, for_console(str(error)))
 
 
 def done(request: Request, text: str) -> None:

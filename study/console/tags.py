@@ -11,10 +11,11 @@ from django.utils.timesince import timesince
 
 from analysis import wording
 from study.config.job_kinds import KINDS
+from study.console.advice import for_console
 from study.models import Job, Role
 
 register = template.Library()
-for _filter in (wording.counted, wording.decimal, wording.percent, wording.p_value):
+for _filter in (wording.counted, wording.decimal, wording.percent, wording.p_value, for_console):
     register.filter(_filter)
 
 NARROWEST_TIMELINE = 24

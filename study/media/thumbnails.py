@@ -1,4 +1,4 @@
-"""Small copies of images for the console. Raters never get these."""
+"""Small copies of images, for the console and for examples. Raters never vote on these."""
 
 import io
 
@@ -7,10 +7,10 @@ from study.inputs import pixels
 SIDE = 320
 
 
-def make(data: bytes, name: str) -> bytes:
-    """A JPEG that fits a square of SIDE pixels."""
+def make(data: bytes, name: str, side: int = SIDE) -> bytes:
+    """A JPEG that fits a square of `side` pixels."""
     picture = pixels.decode(data, name)
-    picture.thumbnail((SIDE, SIDE))
+    picture.thumbnail((side, side))
     encoded = io.BytesIO()
     picture.save(encoded, "JPEG", quality=85)
     return encoded.getvalue()

@@ -8,7 +8,7 @@ from study.models.images import Candidate, Counting, Draw, Image, Output, Score
 from study.models.jobs import Job, Worker
 from study.models.pools import FormerMatch, Pool, Prompt
 from study.models.reviews import ImageReport, Review
-from study.models.studies import Consent, Criterion, Method, Metric, Study
+from study.models.studies import Consent, Criterion, Illustration, Method, Metric, Study
 from study.models.voting import Rater, Trial
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Draw",
     "Event",
     "FormerMatch",
+    "Illustration",
     "Image",
     "ImageReport",
     "Invitation",

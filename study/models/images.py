@@ -19,6 +19,7 @@ class Image(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["id"], condition=models.Q(unsafe=True), name="flagged_images")]
+
     arriving_since = models.DateTimeField(null=True, help_text="Set while whoever stored it has yet to put it to use.")
 
     @property

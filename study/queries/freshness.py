@@ -35,11 +35,14 @@ def is_small(study: Study) -> bool:
 
 def progress_hash(study: Study, small: bool) -> str:
     """Empty where it cannot be told quickly: nothing short of counting them reveals a large study's new votes."""
-    if not small and study.state == Study.State.OPEN:
+    # Answers that were given in time may still arrive during a pause, and for a while after closing.
+    is_over = study.state == Study.State.DRAFT or (study.state == Study.State.CLOSED and not study.is_within_grace)
+    if not small and not is_over:
         return ""
+    ended = Trial.objects.filter(rater__study=study).exclude(state=Trial.State.PENDING)
     return digest(
-        Trial.objects.filter(rater__study=study).exclude(state=Trial.State.PENDING).count() if small else None,
         study.state != Study.State.CLOSED and study.events.filter(kind=Event.Kind.LOOK).exists(),
+        ended.aggregate(Count("id"), Max("answered_at")) if small else None,
         study.raters.aggregate(all=Count("id"), finished=Count("finished_at")),
         [study.deck_size, Output.objects.filter(method__study=study).count()],
         list(study.methods.values_list("id", flat=True)),

@@ -5,12 +5,11 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
-from django.urls import reverse
 
 from study.actions import accounts
-from study.console import access
+from study.console import access, invitations
 from study.console.forms.accounts import JoinForm, LoginForm, PasswordForm
-from study.console.pages import Request, address, attempt, chosen_id, go, open_page, page, posted, refuse, show
+from study.console.pages import Request, attempt, chosen_id, go, open_page, page, posted, refuse, show
 
 logout = LogoutView.as_view(next_page="console:login")
 
@@ -73,11 +72,10 @@ def invite(request: Request) -> HttpResponse:
     if "revoke" in request.POST:
         accounts.revoke(get_object_or_404(request.user.invitations, pk=chosen_id(request, "revoke")))
     elif request.method == "POST":
-        link = address(request, reverse("console:join", args=[accounts.invite(request.user)]))
-        return _account(request, PasswordForm(request.user), link)
+        invitations.make(request)
     return go("account")
 
 
-def _account(request: Request, form: PasswordForm, link: str = "") -> HttpResponse:
+def _account(request: Request, form: PasswordForm) -> HttpResponse:
     waiting = request.user.invitations.filter(study=None)
-    return show(request, "account", "Account", form=form, link=link, invitations=waiting)
+    return show(request, "account", "Account", form=form, link=invitations.fresh_link(request), invitations=waiting)

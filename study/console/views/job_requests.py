@@ -12,7 +12,7 @@ from django.shortcuts import redirect
 
 from study.actions import job_requests
 from study.config.job_kinds import KINDS
-from study.console import access
+from study.console import access, job_pages
 from study.console.forms.methods import ZipNamesForm
 from study.console.pages import Request, go, page, posted, row_id, show, study_page
 from study.models import Job, JobRequest, Prompt, Role, Study, Worker
@@ -32,6 +32,8 @@ def unattended(user: User, study: Study | None) -> QuerySet[JobRequest]:
 
 @page
 def detail(request: Request, key: str) -> HttpResponse:
+    if not JobRequest.objects.filter(key=key, job__isnull=False).exists():
+        return job_pages.after_the_end(request, key)
     going_on = request.method == "POST" and "discard" not in request.POST
     found, job = access.job_request(request.user, key, to_continue=going_on)
     if job.study:
@@ -46,7 +48,8 @@ def detail(request: Request, key: str) -> HttpResponse:
         job_requests.proceed(found, job.kind)
         return redirect(found)
     alone = not Worker.objects.alive().filter(light=job.light).exists()
-    return _show(request, "job", found, KINDS[job.kind].label, busy=job.state in Job.UNFINISHED, alone=alone)
+    context = {"busy": job.state in Job.UNFINISHED, "alone": alone, "form_address": job_pages.form_of(job)}
+    return _show(request, "job", found, KINDS[job.kind].label, **context)
 
 
 def _require_right_to_go_on(request: Request, job: Job) -> None:
@@ -71,7 +74,13 @@ def _move_on(request: Request, job_request: JobRequest, job: Job) -> HttpRespons
         return HttpResponse()
     if "message" in result:
         messages.success(request, result["message"])
+    response = _see_result(job, result)
+    job_pages.remember_destination(request, job_request.key, response["Location"])
     job_requests.discard(job_request)
+    return response
+
+
+def _see_result(job: Job, result: dict[str, Any]) -> HttpResponse:
     if "study" in result:
         return go({"plan": "generation", "remove-method": "methods"}.get(job.kind, "study"), result["study"])
     if "pool" in result:
@@ -138,6 +147,8 @@ def _is_outdated(job: Job) -> bool:
 
 @page
 def file(request: Request, key: str) -> HttpResponseBase:
+    if not JobRequest.objects.filter(key=key, job__isnull=False).exists():
+        return job_pages.after_the_end(request, key)
     found, job = access.job_request(request.user, key)
     if job.kind not in DOWNLOADS or job.state != Job.State.DONE or not job.result:
         raise Http404

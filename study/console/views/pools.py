@@ -14,6 +14,7 @@ from study.console.pages import Request, attempt, done, go, page, paged, pool_pa
 from study.inputs.limits import FILE_TYPES
 from study.inputs.rows import PromptRow
 from study.models import Pool, Prompt
+from study.queries.prompt_search import containing
 
 MOST_CATEGORIES = 200
 
@@ -21,7 +22,7 @@ MOST_CATEGORIES = 200
 def search(request: Request, pool: Pool) -> dict[str, Any]:
     """The `prompts` that the query string asks for, and what console/parts/search.html shows."""
     query, category = request.GET.get("q", "").strip(), request.GET.get("category", "")
-    prompts = pool.prompts.filter(Q(text__icontains=query) | Q(key=query)) if query else pool.prompts.all()
+    prompts = pool.prompts.filter(containing(query) | Q(key=query)) if query else pool.prompts.all()
     counts = pool.prompts.exclude(category="").values_list("category").annotate(Count("id")).order_by("category")
     return {
         "prompts": prompts.filter(category=category) if category else prompts,

@@ -32,7 +32,7 @@ class Exported:
 
 
 FORMATS = {
-    "csv": Format("One row per vote, for spreadsheets and `diptych analyze`", ".csv", "votes:write_csv"),
+    "csv": Format("One row per vote, for spreadsheets and your own analysis", ".csv", "votes:write_csv"),
     "jsonl": Format("One JSON record per vote", ".jsonl", "votes:write_jsonl"),
     "arena": Format("Battles as Chatbot Arena's rating code reads them", ".jsonl", "votes:write_arena"),
     "dpo": Format("Preferred and rejected images in Pick-a-Pic's layout, for training", ".zip", "dpo:write"),
