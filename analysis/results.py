@@ -59,10 +59,10 @@ class Results:
         if not numbers:
             return ""
         images = listed([f"{counted(number, 'image')} of {method}" for method, number in numbers.items()], len(numbers))
-        was, it = ("was", "it") if sum(numbers.values()) == 1 else ("were", "them")
+        it = "it" if sum(numbers.values()) == 1 else "them"
         votes = self.votes_on_withdrawn
         kept = f"the {counted(votes, 'vote')} already cast on {it} still {'counts' if votes == 1 else 'count'}"
-        return f"{images} {was} withdrawn from voting; {kept if votes else f'no counted vote is on {it}'}."
+        return f"We withdrew {images} from voting; {kept if votes else f'no counted vote is on {it}'}."
 
     def to_dict(self) -> dict[str, Any]:
         """The same as flat, plain data, ready for JSON."""

@@ -63,6 +63,8 @@ class Votes:
 
     def by_criterion(self) -> dict[str | None, "Votes"]:
         """The votes on each question, which are never pooled. Those that name no criterion come last, under None."""
+        if not self.criterion.labels:
+            return {None: self}
         names = [*self.criterion.labels, None]
         codes = self.criterion.codes.clip(max=len(names) - 1)
         parts = {names[code]: self.where(codes == code) for code in np.flatnonzero(np.bincount(codes)).tolist()}
@@ -121,6 +123,8 @@ def as_frame(table: Any, columns: tuple[str, ...]) -> pl.DataFrame:
 
 def labelled(column: pl.Series) -> Labelled:
     """Code a column in order of appearance. Every null gets a code of its own, so that none is tied to another."""
+    if column.null_count() == len(column):
+        return Labelled(np.arange(len(column), dtype=np.int32), [])
     column = _as_text(column)
     labels = column.drop_nulls().unique(maintain_order=True).cast(pl.String)
     codes = _positions(column, labels)

@@ -96,7 +96,7 @@ def preferences(summary: Summary, colour: Mapping[str, str] | None = None) -> Ca
     colour = colour or colours(method for each in shown for method in (each.a, each.b))
     keys = {}
     if any(each.ties for each in shown):
-        keys["Tie"] = Patch(color=GREY)
+        keys["Ties"] = Patch(color=GREY)
     if any(each.identical_share for each in shown):
         keys["Identical images"] = Patch(**IDENTICAL)
     figure = new_figure(0.5 + (0.2 if keys else 0) + 0.37 * len(shown))
@@ -112,7 +112,7 @@ def preferences(summary: Summary, colour: Mapping[str, str] | None = None) -> Ca
     caption = sentences(
         "Each bar gives the percentages won by the method on its left and by the one on its right.",
         f"Below it is the left method's win rate, with {summary.intervals}.",
-        "The rate counts the grey or hatched part as even." if keys else "",
+        f"The rate counts {' and '.join(keys).lower()} as even." if keys else "",
     )
     return Captioned(figure, caption, _part(len(shown), len(rated), "comparisons"))
 

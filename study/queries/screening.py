@@ -29,7 +29,8 @@ def check_tallies(study: Study) -> dict[int, Tally]:
 def exclusions(study: Study) -> dict[int, str]:
     """Why each excluded rater is excluded, by rater id."""
     reasons = {}
-    if checks := study.rules.checks:
+    checks = study.rules.checks
+    if checks:
         reasons = {
             rater: f"missed {tally.missed} of {tally.answered} attention checks"
             for rater, tally in check_tallies(study).items()

@@ -40,7 +40,8 @@ def table(request: Request, study: Study) -> HttpResponse:
     view = request.GET["view"] if request.GET.get("view") in VIEWS else "newest"
     ranks = [VIEWS[view][1](columns, row) for row in range(len(columns["rater"]))]
     rows = sorted((row for row, rank in enumerate(ranks) if rank), key=ranks.__getitem__, reverse=True)
-    if query := request.GET.get("q", "").strip():
+    query = request.GET.get("q", "").strip()
+    if query:
         by_panel = Q(panel_id=query) if request.role >= Role.EDITOR else Q()
         names = set(study.raters.filter(Q(pseudonym__contains=query) | by_panel).values_list("pseudonym", flat=True))
         rows = [row for row in rows if columns["rater"][row] in names]

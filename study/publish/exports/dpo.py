@@ -34,7 +34,8 @@ def write(study: Study, out: Path, progress: Progress) -> Exported:
 
         def advance(rows: int) -> None:
             nonlocal done
-            progress("Writing pairs", done := done + rows, votes.height)
+            done += rows
+            progress("Writing pairs", done, votes.height)
 
         for split, part in _splits(contents, votes).items():
             write_shards(folder / "data", split, _groups(contents, part, advance), **_OPTIONS)

@@ -83,4 +83,5 @@ def _images(contents: Contents, progress: Progress) -> Iterator[pa.Table]:
         yield pa.table(
             [ids, images, batch["width"].to_list(), batch["height"].to_list()], schema=arrow_schema("images")
         )
-        progress("Writing images", done := done + batch.height, contents.images.height)
+        done += batch.height
+        progress("Writing images", done, contents.images.height)

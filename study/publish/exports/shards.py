@@ -16,7 +16,8 @@ def write_shards(folder: Path, split: str, groups: Iterable[pa.Table], **options
     folder.mkdir(exist_ok=True)
     groups = iter(groups)
     for number in count():
-        if (first := next(groups, None)) is None:
+        first = next(groups, None)
+        if first is None:
             return
         path = folder / f"{split}-{number:05}.parquet"
         with pq.ParquetWriter(path, first.schema, **options) as writer:

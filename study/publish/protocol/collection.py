@@ -60,7 +60,7 @@ def raters(study: Study, counted_votes: pl.DataFrame, found: Results) -> Iterato
         yield f"Of the votes, {percent(ties / summary.votes)} were ties{of_which}."
     times = counted_votes["response_ms"].drop_nulls().to_list()
     if times:
-        yield f"The median time per vote was {median(times) / 1000:.1f} s."
+        yield f"The median time per vote was {median(times) / 1000:.1f} seconds."
     if found.agreement and found.agreement.alpha is not None:
         yield (
             f"Krippendorff's α was {decimal(found.agreement.alpha)} over the "
@@ -74,7 +74,7 @@ def screening(study: Study, counted_votes: pl.DataFrame, found: Results) -> Iter
     if checks:
         met = [tallies[pk] for pk in voters if pk in tallies]
         yield (
-            f"These raters missed {sum(each.missed for each in met):,} of "
+            f"The raters whose votes count missed {sum(each.missed for each in met):,} of "
             f"{counted(sum(each.answered for each in met), 'attention check')}. The rule, fixed before voting began, "
             f"was to exclude anyone who missed {checks.exclude_after} or more."
         )
@@ -83,7 +83,7 @@ def screening(study: Study, counted_votes: pl.DataFrame, found: Results) -> Iter
             yield f"We kept {counted(kept, 'rater')} whom the rule would have excluded."
         unchecked = len(voters) - sum(each.answered >= checks.exclude_after for each in met)
         if unchecked:
-            yield f"Of the raters, {unchecked:,} met too few checks for the rule to apply."
+            yield f"For {counted(unchecked, 'rater')}, too few checks came up for the rule to apply."
     else:
         yield "No attention checks were used."
     if found.excluded.raters:

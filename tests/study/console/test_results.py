@@ -119,7 +119,7 @@ def test_the_rate_counts_identical_pairs_and_missing_images_show(own_study, ada,
     visitor().join().finish()
     assert figures(ada.get(RESULTS).press(SHOW)) == ["4", "91.7%"]
     assert "100.0% of wins and losses 17% identical" in ada.text
-    assert "1 image of beta was withdrawn" in ada.text
+    assert "We withdrew 1 image of beta" in ada.text
 
 
 def test_a_large_study_shows_stored_numbers_with_their_age(study, ada, visitor, monkeypatch):

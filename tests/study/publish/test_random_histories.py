@@ -182,7 +182,7 @@ def materials(ledger):
     for method, prompt in ledger.withdrawn:
         on_it = sum(vote.prompt == prompt and method in vote.pair for vote in votes)
         still = f"the {many(on_it, 'vote')} already cast on it still count{'s' if on_it == 1 else ''}"
-        yield f"1 image of {method} was withdrawn from voting; {still if on_it else 'no counted vote is on it'}."
+        yield f"We withdrew 1 image of {method} from voting; {still if on_it else 'no counted vote is on it'}."
 
 
 def collection(ledger):
@@ -212,11 +212,11 @@ def collection(ledger):
         yield f"Krippendorff's α was # over the {shared} that two or more raters judged."
     if ledger.checked:
         met = many(sum(person.checks for person in people), "attention check")
-        yield f"These raters missed {sum(person.missed for person in people)} of {met}."
+        yield f"The raters whose votes count missed {sum(person.missed for person in people)} of {met}."
         yield "The rule, fixed before voting began, was to exclude anyone who missed 2 or more."
         unchecked = sum(person.checks < 2 for person in people)
         if unchecked:
-            yield f"Of the raters, {unchecked} met too few checks for the rule to apply."
+            yield f"For {many(unchecked, 'rater')}, too few checks came up for the rule to apply."
     else:
         yield "No attention checks were used."
 

@@ -184,7 +184,7 @@ def test_results_lead_with_the_overall_rate_and_show_what_is_missing(voted, monk
     assert re.search(rf"alpha vs best +{overall} .*\n +50% identical; the rest: +{among_votes}", printed)
     assert "48 votes by 3 raters on 8 prompts; 16 more excluded" in printed
     assert (
-        "1 image of A&E++ was withdrawn from voting; the 6 votes already cast on it" in printed
+        "We withdrew 1 image of A&E++ from voting; the 6 votes already cast on it" in printed
         and "left out" not in printed
     )
     assert "simulated" in printed
