@@ -23,7 +23,7 @@ import torch
 from PIL.Image import Image
 
 from benchmarks import checkpoints
-from benchmarks.grid_baseline import Baseline
+from benchmarks.grid_baseline import Careful, Separate
 from benchmarks.grid_models import SIZES, stable_diffusion
 from benchmarks.tifa import draw_items
 from generation.contract import JSON, Prompt
@@ -33,6 +33,7 @@ from generation.recipes import plan
 from generation.scorers.judge import Judge
 
 KINDS = {"sample": {}, "composable": {}, "structure": {"parser": "light"}, "attend-excite": {}}
+BASELINES = {"separate": Separate, "careful": Careful}
 # Mean difference between images, in levels out of 255, and largest difference between the scores of one image.
 TOLERANCE = {"cpu": {"levels": 0.05, "image-reward": 0.01}, "gpu": {"levels": 8.0, "image-reward": 0.2}}
 
@@ -81,18 +82,22 @@ def run_ours(study: Study, painter: Painter, judge: Judge) -> Outcome:
     return outcome
 
 
-def run_baseline(study: Study, baseline: Baseline) -> Outcome:
+def run_baseline(study: Study, baseline: Separate) -> Outcome:
     outcome = Outcome()
     pool = [(prompt, seed) for prompt in study.prompts for seed in range(study.candidates)]
     with outcome.timing("drawing"):
-        for kind, own in KINDS.items():
-            outcome.images[kind] = [baseline.draw(kind, study.settings | own, prompt, 0) for prompt in study.prompts]
+        shared = baseline.draw("sample", study.settings, pool) if baseline.shares_candidates else []
         for name in study.scorers:
-            outcome.images[name] = [baseline.draw("sample", study.settings, prompt, seed) for prompt, seed in pool]
+            outcome.images[name] = shared or baseline.draw("sample", study.settings, pool)
+        for kind, own in KINDS.items():
+            if shared and kind == "sample":
+                outcome.images[kind] = shared[:: study.candidates]
+            else:
+                outcome.images[kind] = baseline.draw(kind, study.settings | own, [(one, 0) for one in study.prompts])
     with outcome.timing("scoring"):
         for name in study.scorers:
-            pairs = zip(pool, outcome.images[name], strict=True)
-            outcome.scores[name] = [baseline.scorer(name)(prompt, image) for (prompt, _), image in pairs]
+            items = [(prompt, image) for (prompt, _), image in zip(pool, outcome.images[name], strict=True)]
+            outcome.scores[name] = baseline.score(name, items)
     return outcome
 
 
@@ -130,25 +135,33 @@ def measure(options: argparse.Namespace, scratch: Path) -> JSON:
     model, reward = str(scratch / "model"), scratch / "reward"
     stable_diffusion(SIZES[options.size], sorted(words)).save_pretrained(model)
     scorers = {"tifa": {}, "image-reward": checkpoints.image_reward(reward, full_size=True)}
-    painter, judge, baseline = Painter(), Judge(), Baseline(model, reward)
+    painter, judge = Painter(), Judge()
 
     # No answer is among these choices, so the sentence encoder loads before the clock starts.
     question = {"question": "what is this?", "choices": ["a kazoo", "a yurt"], "answer": "a yurt"}
     warm_up = Study([Prompt("softly", [question])], {"model": model, "steps": 1}, scorers, candidates=1)
     run_ours(warm_up, painter, judge)
-    run_baseline(warm_up, baseline)
 
     study = Study(prompts, {"model": model, "steps": options.steps}, scorers, options.candidates)
     setting = {name: getattr(options, name) for name in ("size", "prompts", "candidates", "steps")}
     setting |= {"device": best_device().type, "threads": torch.get_num_threads()}
-    return setting | compare(run_ours(study, painter, judge), run_baseline(study, baseline))
+    ours, against = run_ours(study, painter, judge), {}
+    for name in [options.baseline] if options.baseline else BASELINES:
+        baseline = BASELINES[name](model, reward)
+        run_baseline(warm_up, baseline)
+        against[name] = compare(ours, run_baseline(study, baseline))
+    ratios = {
+        key: against.get(name, {}).get("ratio") for key, name in (("ratio", "separate"), ("careful_ratio", "careful"))
+    }
+    return setting | {"against": against, "equal": all(found["equal"] for found in against.values())} | ratios
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--size", choices=SIZES, default="small", help="full is Stable Diffusion 1.4's: for a GPU")
-    parser.add_argument("--prompts", type=int, default=2, help="how many prompts to draw")
+    parser.add_argument("--prompts", type=int, default=3, help="how many prompts to draw")
+    parser.add_argument("--baseline", choices=BASELINES, help="run only this one, to save time")
     parser.add_argument("--candidates", type=int, default=10)
     parser.add_argument("--steps", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0, help="chooses the prompts")
@@ -161,8 +174,9 @@ def main() -> int:
         parser.error("--prompts, --candidates and --steps must be at least 1")
     with tempfile.TemporaryDirectory() as scratch:
         result = measure(options, Path(scratch))
-    summary = "{ratio}× as fast (drawing {drawing_ratio}×, scoring {scoring_ratio}×). Equal results: {equal}."
-    print(json.dumps(result) if options.json else summary.format(**result))
+    summary = "{}: {ratio}× as fast (drawing {drawing_ratio}×, scoring {scoring_ratio}×). Equal results: {equal}."
+    lines = [summary.format(f"Against the {name} script", **found) for name, found in result["against"].items()]
+    print(json.dumps(result) if options.json else "\n".join(lines))
     return 0 if result["equal"] else 1
 
 

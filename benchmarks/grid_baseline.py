@@ -1,7 +1,7 @@
-"""The ImageSelect study as it is usually run: each method on its own, one image at a time, on stock classes."""
+"""The ImageSelect study on stock classes: as it is usually run, and as a careful user would script it."""
 
 import json
-from collections.abc import Callable
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,8 +18,16 @@ from generation.painter import Painter
 from generation.recipes import explain, plan
 from generation.scorers import image_reward
 
+Drawing = tuple[Prompt, int]
+Item = tuple[Prompt, Image]
 
-class Baseline:
+
+class Separate:
+    """Each method on its own, one image at a time."""
+
+    shares_candidates = False
+    batch = 1
+
     def __init__(self, model: str, reward: Path) -> None:
         self.device = best_device()
         self.dtype = dtype_for(self.device)
@@ -35,31 +43,70 @@ class Baseline:
         config = json.loads((reward / "med_config.json").read_bytes())
         self.rewarder = image_reward.Network.from_checkpoint(weights, config).eval().to(self.device)
 
-    def draw(self, kind: str, settings: JSON, prompt: Prompt, seed: int) -> Image:
-        if kind in ("composable", "structure"):
-            return next(self.painter.draw([(plan(kind, settings, prompt), seed)]))[1].image
-        side = self.pipeline.unet.config.sample_size
-        noise = torch.randn(1, 4, side, side, generator=torch.Generator().manual_seed(seed)).to(self.dtype)
-        options: dict[str, Any] = {"num_inference_steps": settings["steps"], "latents": noise}
-        if words := explain(kind, settings, prompt).get("tokens"):
-            encoded = self.pipeline.tokenizer(prompt.text)
-            indices = [encoded.char_to_token(end - 1) for _, end in locate(prompt.text, words)]
-            return self.exciter(prompt.text, indices, attn_res=(side // 4, side // 4), **options).images[0]
-        return self.pipeline(prompt.text, **options).images[0]
+    def draw(self, kind: str, settings: JSON, wanted: list[Drawing]) -> list[Image]:
+        return [image for some in self._batches(wanted) for image in self._draw(kind, settings, some)]
 
-    def scorer(self, name: str) -> Callable[[Prompt, Image], float]:
-        return {"tifa": self._tifa, "image-reward": self._reward}[name]
+    @torch.no_grad()
+    def score(self, name: str, items: list[Item]) -> list[float]:
+        if name == "tifa":
+            return [self._tifa(prompt, image) for prompt, image in items]
+        return [value for some in self._batches(items) for value in self._reward(some)]
+
+    def _batches(self, items: list[Any]) -> list[list[Any]]:
+        return [items[start : start + self.batch] for start in range(0, len(items), self.batch)]
+
+    def _draw(self, kind: str, settings: JSON, wanted: list[Drawing]) -> list[Image]:
+        if kind in ("composable", "structure"):
+            drawn = dict(self.painter.draw([(plan(kind, settings, prompt), seed) for prompt, seed in wanted]))
+            return [drawn[index].image for index in sorted(drawn)]
+        if kind == "attend-excite":  # Its pipeline refines the images of a batch one after another anyway.
+            return [self._excite(settings, prompt, seed) for prompt, seed in wanted]
+        texts, noise = [prompt.text for prompt, _ in wanted], torch.cat([self._noise(seed) for _, seed in wanted])
+        return self.pipeline(texts, num_inference_steps=settings["steps"], latents=noise).images
+
+    def _excite(self, settings: JSON, prompt: Prompt, seed: int) -> Image:
+        words = explain("attend-excite", settings, prompt)["tokens"]
+        if not words:
+            return self._draw("sample", settings, [(prompt, seed)])[0]
+        encoded, side = self.pipeline.tokenizer(prompt.text), self.pipeline.unet.config.sample_size // 4
+        indices = [encoded.char_to_token(end - 1) for _, end in locate(prompt.text, words)]
+        options = {"num_inference_steps": settings["steps"], "latents": self._noise(seed)}
+        return self.exciter(prompt.text, indices, attn_res=(side, side), **options).images[0]
+
+    def _noise(self, seed: int) -> torch.Tensor:
+        side = self.pipeline.unet.config.sample_size
+        return torch.randn(1, 4, side, side, generator=torch.Generator().manual_seed(seed)).to(self.dtype)
 
     def _tifa(self, prompt: Prompt, image: Image) -> float:
         right = [self.vqa.answer(image, question)[1] == question["answer"] for question in prompt.questions]
         return sum(right) / len(right)
 
-    @torch.no_grad()
-    def _reward(self, prompt: Prompt, image: Image) -> float:
+    def _reward(self, items: list[Item]) -> list[float]:
         options = {"padding": "max_length", "truncation": True, "max_length": image_reward.TOKENS}
-        tokens = self.bert(prompt.text, return_tensors="pt", **options).to(self.device)
-        seen = self.rewarder.vision(image_reward.preprocess(image)[None].to(self.device))[0]
+        tokens = self.bert([prompt.text for prompt, _ in items], return_tensors="pt", **options).to(self.device)
+        pixels = torch.stack([image_reward.preprocess(image) for _, image in items])
+        seen = self.rewarder.vision(pixels.to(self.device))[0]
         state = self.rewarder.text(tokens.input_ids, tokens.attention_mask, encoder_hidden_states=seen)[0][:, 0]
         for layer in self.rewarder.head.values():
             state = layer(state)
-        return (state.item() - image_reward.MEAN) / image_reward.STD
+        return ((state[:, 0] - image_reward.MEAN) / image_reward.STD).tolist()
+
+
+class Careful(Separate):
+    """Stock pipelines and scorers in batches, with one pool of candidates for plain sampling and both selectors."""
+
+    shares_candidates = True
+    batch = 16
+
+    def _tifa(self, prompt: Prompt, image: Image) -> float:
+        """Padding changes BLIP's answers, so a batch is one image with those of its questions that are equally long."""
+        vqa, by_length = self.vqa, defaultdict(list)
+        for question in prompt.questions:
+            by_length[len(vqa.tokenizer(question["question"]).input_ids)].append(question)
+        pixels, right = vqa.processor(image, return_tensors="pt").pixel_values.to(self.device), 0
+        for questions in by_length.values():
+            tokens = vqa.tokenizer([one["question"] for one in questions], return_tensors="pt").to(self.device)
+            written = vqa.vqa.generate(tokens.input_ids, pixels, tokens.attention_mask, max_length=50)
+            answers = zip(vqa.tokenizer.batch_decode(written, skip_special_tokens=True), questions, strict=True)
+            right += sum(vqa.choose(free, one["choices"]) == one["answer"] for free, one in answers)
+        return right / len(prompt.questions)

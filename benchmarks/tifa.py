@@ -42,8 +42,11 @@ class OneCallPerQuestion:
         tokens = self.tokenizer(question["question"], return_tensors="pt").to(self.device)
         pixels = self.processor(image, return_tensors="pt").pixel_values.to(self.device)
         written = self.vqa.generate(tokens.input_ids, pixels, tokens.attention_mask, max_length=50)
-        free, choices = self.tokenizer.batch_decode(written, skip_special_tokens=True)[0], question["choices"]
-        return free, free if free in choices else choices[(self.embed(choices) @ self.embed([free]).T).argmax()]
+        free = self.tokenizer.batch_decode(written, skip_special_tokens=True)[0]
+        return free, self.choose(free, question["choices"])
+
+    def choose(self, free: str, choices: list[str]) -> str:
+        return free if free in choices else choices[(self.embed(choices) @ self.embed([free]).T).argmax()]
 
     def embed(self, texts: list[str]) -> torch.Tensor:
         tokens = self.sbert_tokenizer(texts, padding=True, return_tensors="pt").to(self.device)

@@ -74,7 +74,7 @@ services:
     <<: *service
     image: redis:7-alpine
     user: redis
-    # Messages only wake workers, so nothing needs saving.
+    # Jobs are kept in the database, so no message needs saving.
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?Set REDIS_PASSWORD in docker/.env}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?Set REDIS_PASSWORD in docker/.env}

@@ -32,6 +32,7 @@ class Prompt:
     questions: list[JSON] = field(default_factory=list)
     overrides: JSON = field(default_factory=dict)
     reference: Image | None = None
+    id: str = ""
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ class Method:
 
     def details(self, recipe: JSON) -> JSON:
         """What goes into the image's provenance, apart from what the loop records."""
-        return {"truncated": self.model.truncates(recipe["text"])}
+        return {"truncated": self.model.truncates(recipe["text"], self.settings.options.get("max_sequence_length"))}
 
     @torch.no_grad()
     def draw(self, seeds: Sequence[int], check: Callable[[], None]) -> list[Drawn]:
@@ -88,8 +88,8 @@ class Method:
             guided = torch.tensordot(weights, predict(timestep, latents[owners], conditioning), dims=1)
             latents = scheduler.step(guided, timestep, latents, **step_options).prev_sample
 
-        shared = {"scheduler": type(scheduler).__name__, "guidance": self.guidance, "noise": NOISE}
-        shared |= {"steps": settings.steps, "timesteps": len(scheduler.timesteps)}
+        shared = {"scheduler": type(scheduler).__name__, "guidance": self.guidance, "cfg_scale": self.guidance}
+        shared |= {"steps": settings.steps, "timesteps": len(scheduler.timesteps), "noise": NOISE}
         images = model.decode(latents)
         return [self.drawn(image, recipe, shared) for image, recipe in zip(images, self.recipes, strict=True)]
 

@@ -1,29 +1,25 @@
 """Turns recipes and seeds into images, in batches, with one model in memory."""
 
-import gc
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
-import torch
 from PIL.Image import Image
 
 from generation import models, registry
 from generation.contract import JSON, Cancelled, Drawn, GenerationError
-from generation.devices import out_of_memory
+from generation.devices import free_memory, out_of_memory
+from generation.lora import Lora
 from generation.settings import SampleSettings
 
 if TYPE_CHECKING:
     from generation.safety import Checker
 
 SAFETY_MODEL = "CompVis/stable-diffusion-safety-checker"
-# Stable Diffusion's 512 px images have 4,096 latent pixels each. Past its caches, a CPU gains nothing from batching.
-LATENT_PIXELS_PER_BATCH = {"cuda": 2**16, "mps": 2**13, "cpu": 2**13}
-LARGEST_BATCH = 64
 
 Request = tuple[JSON, int]
-ModelKey = tuple[str, str, str]
+ModelKey = tuple[str, str, str, Lora | None]
 
 
 class Painter:
@@ -35,9 +31,16 @@ class Painter:
         self._checker: Checker | None = None
 
     def draw(
-        self, requests: Sequence[Request], *, cancelled: Callable[[], bool] = lambda: False
+        self,
+        requests: Sequence[Request],
+        *,
+        cancelled: Callable[[], bool] = lambda: False,
+        photos: Mapping[str, Image] = {},
     ) -> Iterator[tuple[int, Drawn]]:
-        """Yield each request's index and image as its batch finishes. Nothing is blanked: see `flag`."""
+        """Yield each request's index and image as its batch finishes. Nothing is blanked: see `flag`.
+
+        `photos` holds the reference photos that the recipes name.
+        """
 
         def check() -> None:
             if cancelled():
@@ -45,9 +48,13 @@ class Painter:
 
         groups: dict[tuple[ModelKey, str], list[int]] = defaultdict(list)
         for index, (recipe, _) in enumerate(requests):
-            model = recipe["model"], recipe["revision"], recipe["settings"]["precision"]
-            groups[model, json.dumps([recipe["kind"], recipe["settings"]], sort_keys=True)].append(index)
-        for group in sorted(groups, key=lambda group: (group[0] not in self._loaded, group)):
+            alike = json.dumps([recipe["kind"], recipe["settings"], "reference" in recipe], sort_keys=True)
+            groups[_model_key(recipe), alike].append(index)
+        requests = [
+            (recipe | {"photo": photos[recipe["reference"]]} if "reference" in recipe else recipe, seed)
+            for recipe, seed in requests
+        ]
+        for group in sorted(groups, key=lambda group: (group[0] not in self._loaded, repr(group))):
             waiting = groups[group]
             while waiting:
                 check()
@@ -63,14 +70,26 @@ class Painter:
             self._checker = Checker(safety_model)
         return self._checker.flag(images)
 
+    def load(self, recipe: JSON) -> None:
+        """Load a recipe's model ahead of drawing, so that the two can be timed apart."""
+        self._model(_model_key(recipe))
+
+    def unload(self) -> None:
+        """Make room on the GPU for something else."""
+        if self._loaded:
+            self._loaded.clear()
+            free_memory()
+
     def _draw_some(self, group: tuple[ModelKey, str], waiting: list[Request], check: Callable[[], None]) -> list[Drawn]:
         """Draw as many of the first requests as fit in memory."""
         first = waiting[0][0]
         plugin = registry.method(first["kind"])
         settings = plugin.settings(model=first["model"], revision=first["revision"], **first["settings"])
         model = self._model(group[0])
+        # Some pipelines read a list of photos as several references for every prompt.
+        most = 1 if "photo" in first else model.batch_size(cast(SampleSettings, settings))
         while True:
-            batch = waiting[: self._batch_sizes.get(group) or _batch_size(model, cast(SampleSettings, settings))]
+            batch = waiting[: self._batch_sizes.get(group, most)]
             try:
                 method = plugin.load()(model, settings, [recipe for recipe, _ in batch])
                 return method.draw([seed for _, seed in batch], check)
@@ -78,30 +97,19 @@ class Painter:
                 if not out_of_memory(error):
                     raise
             # Only here, outside the handler, has the traceback let go of the failed batch's tensors.
-            _free_memory()
-            if len(batch) == 1:
+            free_memory()
+            if len(batch) > 1:
+                self._batch_sizes[group] = len(batch) // 2
+            elif not model.offload_more():
                 raise GenerationError(f'There is not enough memory to draw even one image with "{model.name}".')
-            self._batch_sizes[group] = len(batch) // 2
 
     def _model(self, key: ModelKey) -> models.Model:
         if key not in self._loaded:
-            if self._loaded:
-                self._loaded.clear()
-                _free_memory()
+            self.unload()
             self._loaded[key] = models.load(*key)
         return self._loaded[key]
 
 
-def _batch_size(model: models.Model, settings: SampleSettings) -> int:
-    if not isinstance(model, models.StableDiffusion):
-        return 1  # Not every pipeline keeps the images of a batch independent of each other.
-    _, height, width = model.latent_shape(settings)
-    return min(LATENT_PIXELS_PER_BATCH[model.device.type] // (height * width) or 1, LARGEST_BATCH)
-
-
-def _free_memory() -> None:
-    gc.collect()
-    if torch.cuda.is_available():
-        torch.cuda.empty_cache()
-    elif torch.backends.mps.is_available():
-        torch.mps.empty_cache()
+def _model_key(recipe: JSON) -> ModelKey:
+    weights = Lora(**recipe["lora"]) if "lora" in recipe else None
+    return recipe["model"], recipe["revision"], recipe["settings"]["precision"], weights

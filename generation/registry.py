@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from generation.contract import GenerationError
+from generation.outside.settings import CommandSettings, EndpointSettings
 from generation.settings import AttendExciteSettings, ComposableSettings, SampleSettings, StructureSettings
 
 
@@ -54,7 +55,11 @@ METHODS = {
         "Attend-and-Excite++: latents are nudged until every object gets attention",
         planner="generation.planners.attend_excite",
     ),
+    "command": Plugin(CommandSettings, "generation.outside.command.Command", "A program in any environment"),
+    "endpoint": Plugin(EndpointSettings, "generation.outside.endpoint.Endpoint", "An OpenAI-compatible image API"),
 }
+# They load no model into the worker. They run its programs and spend its keys, so only its operator may define them.
+OUTSIDE = ("command", "endpoint")
 
 
 def methods() -> dict[str, Plugin]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -28,10 +29,10 @@ def resolve(model: str, revision: str | None = None) -> str:
             from generation import hub
 
             return hub.commit(model, revision or "main")
-    if not folder.is_dir():
+    if not folder.exists():
         raise ModelUnavailable(f'The model folder "{model}" does not exist.')
     with loading(model):
-        found = _content_hash(folder)
+        found = _content_hash(folder) if folder.is_dir() else files_hash([folder])
     if revision not in (None, found):
         raise ModelUnavailable(f'The files of the model "{model}" have revision {found}, not {revision}.')
     return found
@@ -59,13 +60,27 @@ def pipeline_index(model: str, revision: str) -> JSON:
         return json.loads(file(model, revision, "model_index.json").read_bytes())
 
 
+def is_file(path: Path) -> bool:
+    """For any text at all, such as a program's argument, which may be too long to be a path."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def files_hash(paths: list[Path]) -> str:
+    return hashlib.sha256(b"".join(map(_current_hash, paths))).hexdigest()[:40]
+
+
 def _content_hash(folder: Path) -> str:
     digest = hashlib.sha256()
     for name in sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()):
         if not any(part.startswith(".") for part in name.split("/")):
-            status = (folder / name).stat()
-            digest.update(name.encode() + _file_hash(folder / name, status.st_size, status.st_ctime_ns))
+            digest.update(name.encode() + _current_hash(folder / name))
     return digest.hexdigest()[:40]
+
+
+def _current_hash(path: Path) -> bytes:
+    status = path.stat()
+    # On Windows, st_ctime is when the file was made.
+    return _file_hash(path, status.st_size, max(status.st_ctime_ns, status.st_mtime_ns))
 
 
 @lru_cache(maxsize=4096)

@@ -1,8 +1,18 @@
 """What a researcher can set for each method, and override for each prompt. Defaults follow the authors' code."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from generation.contract import JSON, GenerationError
 
@@ -17,6 +27,28 @@ SCHEDULERS = {
 }
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 SCHEDULER_HELP = 'The sampler. "checkpoint" is the one that the model ships with.'
+SEED_HELP = "The first seed. Further candidates take the next ones."
+REFERENCE_HELP = "Give the prompt's reference photo to a generator that takes one."
+Options = dict[str, bool | int | float | str]
+
+
+def _base_url(endpoint: str) -> str:
+    """Settings are stored and exported, so the address may not carry a secret."""
+    url = urlsplit(endpoint)
+    if url.scheme not in ("http", "https") or not url.hostname:
+        raise ValueError("the endpoint must start with http:// or https:// and name a host")
+    if "@" in url.netloc or url.query or url.fragment:
+        raise ValueError("the endpoint may hold no password or query; the key belongs in the worker's environment")
+    return endpoint.rstrip("/").removesuffix("/chat/completions").removesuffix("/images/generations")
+
+
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+
+
+def refuse_reserved(options: JSON, *reserved: str) -> JSON:
+    if taken := [name for name in reserved if name in options]:
+        raise ValueError(f"{taken[0]} cannot be set among the options")
+    return options
 
 
 class Strict(BaseModel):
@@ -26,9 +58,16 @@ class Strict(BaseModel):
 class SampleSettings(Strict):
     model: Text = Field(description='A Hugging Face id, a folder, or "diptych/shapes" for the demonstration model.')
     revision: Text | None = Field(None, description="A branch, tag or commit of the model. The latest by default.")
-    seed: int = Field(0, ge=0, le=2**31 - 1, description="The first seed. Further candidates take the next ones.")
-    steps: int = Field(50, ge=1, le=500, description="Denoising steps.")
-    guidance: float = Field(7.5, ge=0, le=50, description="Classifier-free guidance scale.")
+    seed: int = Field(0, ge=0, le=2**31 - 1, description=SEED_HELP)
+    steps: int | None = Field(
+        None,
+        ge=1,
+        le=500,
+        description="Denoising steps. 50 for Stable Diffusion 1 and 2; any other model needs a value.",
+    )
+    guidance: float | None = Field(
+        None, ge=0, le=50, description="As on the model's card. 7.5 for Stable Diffusion 1 and 2; others need a value."
+    )
     width: int | None = Field(None, ge=16, le=4096, multiple_of=8, description="In pixels. The model's by default.")
     height: int | None = Field(None, ge=16, le=4096, multiple_of=8, description="In pixels. The model's by default.")
     negative_prompt: str = Field("", max_length=2000, description="What guidance steers away from.")
@@ -36,6 +75,33 @@ class SampleSettings(Strict):
     precision: Literal["auto", "float32", "float16", "bfloat16"] = Field(
         "auto", description='The type of the weights. "auto" is half precision on a GPU and float32 on a CPU.'
     )
+    use_reference: bool = Field(True, description=REFERENCE_HELP)
+    lora: Text | None = Field(None, description="LoRA weights: a Hugging Face id, a folder or a .safetensors file.")
+    lora_file: Text | None = Field(None, description="Their file in that repository or folder, if not the usual one.")
+    lora_revision: Text | None = Field(None, description="A branch, tag or commit of them. The latest by default.")
+    lora_scale: float = Field(1.0, ge=-10, le=10, description="How strongly they act.")
+    options: Options = Field({}, description="Further arguments of the pipeline, such as strength.")
+
+    @field_validator("options")
+    @classmethod
+    def _not_ours(cls, options: JSON) -> JSON:
+        inputs = (
+            "prompt",
+            "image",
+            "control_image",
+            "generator",
+            "num_images_per_prompt",
+            "output_type",
+            "return_dict",
+        )
+        settings = ("num_inference_steps", "guidance_scale", "width", "height", "negative_prompt")
+        return refuse_reserved(options, *inputs, *settings)
+
+    @model_validator(mode="after")
+    def _lora_is_named(self) -> Self:
+        if not self.lora and (self.lora_file or self.lora_revision or self.lora_scale != 1):
+            raise ValueError("lora_file, lora_revision and lora_scale need a lora")
+        return self
 
 
 class ComposableSettings(SampleSettings):

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import torch
 from torch import nn
-from transformers import AutoImageProcessor, AutoTokenizer, PreTrainedTokenizerBase
+from transformers import AutoImageProcessor, AutoProcessor, AutoTokenizer, PreTrainedTokenizerBase
 
 from generation import hub, revisions
 from generation.devices import best_device, loading
@@ -38,6 +38,10 @@ class Source:
     def image_processor(self) -> Any:
         # torchvision resizes slightly differently, and a score should not depend on whether it is installed.
         return self.load(AutoImageProcessor, backend="pil")
+
+    def processor(self) -> Any:
+        """A tokenizer and an image processor in one."""
+        return self.load(AutoProcessor, image_processor=self.image_processor())
 
     def network(self, kind: Any, dtype: torch.dtype | str = torch.float32, unused: tuple[str, ...] = ()) -> Any:
         """A model, ready to run. Scores rank near-equal images, so single precision is the default on a GPU too."""

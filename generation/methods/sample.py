@@ -1,14 +1,14 @@
-"""Plain sampling with classifier-free guidance, from any diffusers text-to-image pipeline."""
+"""Plain sampling with classifier-free guidance, from any diffusers pipeline that takes a text and at most a photo."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from inspect import signature
 
 import numpy as np
 import torch
 from diffusers.utils import numpy_to_pil
 
-from generation.contract import JSON, Drawn, ModelUnavailable
+from generation import families
+from generation.contract import JSON, Drawn
 from generation.denoising import Method
 from generation.models import StableDiffusion
 
@@ -19,37 +19,29 @@ class Sample(Method):
     def draw(self, seeds: Sequence[int], check: Callable[[], None]) -> list[Drawn]:
         if isinstance(self.model, StableDiffusion):
             return super().draw(seeds, check)
+        pipeline, settings = self.model.pipeline, self.settings
+        options = self.model.family.arguments(dict(settings))
+        pipeline.scheduler = self.model.scheduler(settings.scheduler)
         # Pipelines differ in their step callbacks, but each step calls one of their networks.
         with ExitStack() as hooks:
-            for part in self.model.pipeline.components.values():
+            for part in pipeline.components.values():
                 if isinstance(part, torch.nn.Module):
                     hooks.enter_context(part.register_forward_pre_hook(lambda *_: check()))
-            return [self._call_pipeline(recipe, seed) for recipe, seed in zip(self.recipes, seeds, strict=True)]
-
-    def _call_pipeline(self, recipe: JSON, seed: int) -> Drawn:
-        pipeline, settings = self.model.pipeline, self.settings
-        pipeline.scheduler = self.model.scheduler(settings.scheduler)
-        optional = {"width": settings.width, "height": settings.height, "negative_prompt": settings.negative_prompt}
-        options = {"num_inference_steps": settings.steps, "guidance_scale": settings.guidance}
-        options |= {name: value for name, value in optional.items() if value}
-        if unknown := options.keys() - signature(pipeline.__call__).parameters.keys():
-            raise ModelUnavailable(f'The pipeline of "{self.model.name}" takes no {" or ".join(sorted(unknown))}.')
-        guidance = self._effective_guidance()
-        generator = torch.Generator().manual_seed(seed)
-        pixels = pipeline(prompt=recipe["text"], generator=generator, output_type="np", **options).images
+            pixels = pipeline(**options | self._inputs(seeds, options), output_type="np").images
         self.model.require_finite(bool(np.isfinite(pixels).all()))
         details = {"scheduler": type(pipeline.scheduler).__name__, "steps": settings.steps}
-        details |= {"guidance": guidance, "noise": "by the pipeline, from one torch.Generator on the CPU"}
-        return self.drawn(numpy_to_pil(pixels)[0], recipe, details)
+        details |= families.acting_guidance(pipeline, settings.guidance, options)
+        details["noise"] = "by the pipeline, from one torch.Generator on the CPU"
+        images = numpy_to_pil(pixels)
+        return [self.drawn(image, recipe, details) for image, recipe in zip(images, self.recipes, strict=True)]
 
-    def _effective_guidance(self) -> float:
-        """FLUX and Qwen-Image take `guidance_scale` only as a distilled model's input, and guide by another scale."""
-        pipeline, settings = self.model.pipeline, self.settings
-        true_cfg = signature(pipeline.__call__).parameters.get("true_cfg_scale")
-        if true_cfg is None:
-            return settings.guidance
-        if settings.negative_prompt and true_cfg.default <= 1:
-            raise ModelUnavailable(f'The pipeline of "{self.model.name}" would ignore the negative_prompt.')
-        if pipeline.transformer.config.guidance_embeds:
-            return settings.guidance
-        return true_cfg.default if settings.negative_prompt else 1.0
+    def _inputs(self, seeds: Sequence[int], options: JSON) -> JSON:
+        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+        if len(seeds) == 1:
+            (recipe,) = self.recipes
+            photo = {str(self.model.family.photo_parameter): recipe["photo"]} if "photo" in recipe else {}
+            return {"prompt": recipe["text"], "generator": generators[0], **photo}
+        inputs = {"prompt": [recipe["text"] for recipe in self.recipes], "generator": generators}
+        if "negative_prompt" in options:
+            inputs["negative_prompt"] = [options["negative_prompt"]] * len(seeds)
+        return inputs

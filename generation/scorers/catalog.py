@@ -1,15 +1,15 @@
 """The built-in scorers and their settings. Importing this module does not import torch."""
 
 from typing import Literal
-from urllib.parse import urlsplit
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field
 
 from generation.registry import Plugin
-from generation.settings import Strict, Text
+from generation.settings import BaseUrl, Strict, Text
 
 SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 API_KEY_VARIABLE = "DIPTYCH_LLM_API_KEY"
+ENDPOINT_HELP = f"The base URL of an OpenAI-compatible API. Its key is read from {API_KEY_VARIABLE}."
 
 
 class RevisionSettings(Strict):
@@ -33,7 +33,7 @@ class ImageRewardSettings(RevisionSettings):
 
 
 class ClipSettings(RevisionSettings):
-    model: Text = Field("openai/clip-vit-base-patch32", description="A CLIP model: a hub id or a folder.")
+    model: Text = Field("openai/clip-vit-base-patch32", description="A CLIP or SigLIP model: a hub id or a folder.")
 
 
 class PhotoSettings(Strict):
@@ -55,9 +55,7 @@ class FidSettings(PhotoSettings, RevisionSettings):
 
 class WriterSettings(RevisionSettings):
     model: Text = Field(description="The language model that writes: a hub id, a folder, or its name at the endpoint.")
-    endpoint: str | None = Field(
-        None, description=f"The base URL of an OpenAI-compatible API. Its key is read from {API_KEY_VARIABLE}."
-    )
+    endpoint: BaseUrl | None = Field(None, description=ENDPOINT_HELP)
     filter_model: Text = Field(
         "allenai/unifiedqa-v2-t5-large-1363200",
         description="The T5 model that must answer a question correctly from the prompt for it to be kept.",
@@ -66,18 +64,32 @@ class WriterSettings(RevisionSettings):
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    @field_validator("endpoint")
-    @classmethod
-    def plain_url(cls, endpoint: str | None) -> str | None:
-        """Settings are stored and exported, so the address may not carry a secret."""
-        if endpoint is None:
-            return None
-        url = urlsplit(endpoint)
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise ValueError("the endpoint must start with http:// or https:// and name a host")
-        if "@" in url.netloc or url.query or url.fragment:
-            raise ValueError(f"the endpoint may hold no password or query; put the key in {API_KEY_VARIABLE}")
-        return endpoint.rstrip("/").removesuffix("/chat/completions")
+
+class PickScoreSettings(RevisionSettings):
+    model: Text = Field("yuvalkirstain/PickScore_v1", description="The trained CLIP model: a hub id or a folder.")
+    processor_model: Text = Field(
+        "laion/CLIP-ViT-H-14-laion2B-s32B-b79K",
+        description="A hub id or a folder with its tokenizer and preprocessing.",
+    )
+
+
+class VqaScoreSettings(RevisionSettings):
+    model: Text = Field(
+        "Qwen/Qwen2.5-VL-7B-Instruct",
+        description="A vision-language model: a hub id, a folder, or its name at the endpoint.",
+    )
+    endpoint: BaseUrl | None = Field(None, description=ENDPOINT_HELP)
+    template: str = Field(
+        'Does this figure show "{prompt}"? Please answer yes or no.',
+        pattern=r"\{prompt\}",
+        max_length=2000,
+        description="What the model is asked. The prompt takes the place of {prompt}.",
+    )
+    precision: Literal["auto", "float32", "float16", "bfloat16"] = Field(
+        "auto", description='The type of a local model\'s weights. "auto" is bfloat16 on a GPU and float32 on a CPU.'
+    )
+
+    model_config = ConfigDict(hide_input_in_errors=True)
 
 
 SCORERS = {
@@ -95,7 +107,17 @@ SCORERS = {
     "clip": Plugin(
         settings=ClipSettings,
         path="generation.scorers.clip.Clip",
-        summary="The cosine between CLIP's embeddings of prompt and image.",
+        summary="The cosine between the embeddings of prompt and image, from CLIP, SigLIP or a model like them.",
+    ),
+    "pickscore": Plugin(
+        settings=PickScoreSettings,
+        path="generation.scorers.clip.PickScore",
+        summary="A CLIP model trained on people's choices between generated images.",
+    ),
+    "vqascore": Plugin(
+        settings=VqaScoreSettings,
+        path="generation.scorers.vqascore.scorer",
+        summary='The probability that a vision-language model says "Yes", the image shows the prompt.',
     ),
     "lpips": Plugin(
         settings=LpipsSettings,

@@ -3,8 +3,8 @@
 from typing import Any
 
 
-def tokenize(tokenizer: Any, texts: list[str], limit: int) -> tuple[Any, list[bool]]:
+def tokenize(tokenizer: Any, texts: list[str], limit: int, padding: str = "longest") -> tuple[Any, list[bool]]:
     """Padded tokens, at most `limit` per text, and whether each text lost any."""
     lengths = map(len, tokenizer(texts, truncation=True, max_length=limit + 1).input_ids)
-    tokens = tokenizer(texts, padding=True, truncation=True, max_length=limit, return_tensors="pt")
+    tokens = tokenizer(texts, padding=padding, truncation=True, max_length=limit, return_tensors="pt")
     return tokens, [length > limit for length in lengths]

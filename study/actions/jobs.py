@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet, Value
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Now
 
 from analysis.wording import counted
@@ -14,7 +14,7 @@ from generation.contract import Cancelled
 from study.actions import freezing, history
 from study.common import sql
 from study.common.progress import chunks
-from study.config.job_kinds import KINDS, MODEL_WORK
+from study.config.job_kinds import ENDPOINT_LANE, KINDS, MODEL_QUEUES, MODEL_WORK
 from study.models import Event, Job, Study, Worker
 from study.models.jobs import LEASE
 from study.queries.job_status import in_study, light_jobs
@@ -22,6 +22,7 @@ from study.queries.job_status import in_study, light_jobs
 State = Job.State
 BATCH_WEIGHT = 40
 MAX_ATTEMPTS = 3
+ANY = Q()
 
 
 def enqueue(kind: str, **fields: Any) -> Job:
@@ -47,6 +48,9 @@ def ready(light: bool, lane: str = "") -> QuerySet[Job]:
     waiting = Job.objects.filter(state=State.QUEUED, light=Value(light), due_at__lte=Now())
     if lane:
         waiting = waiting.filter(lane=lane)
+    if not light:  # An endpoint is served by one worker at a time, so its `concurrency` holds however many there are.
+        in_use = Job.objects.filter(state=State.RUNNING, lane__startswith=ENDPOINT_LANE)
+        waiting = waiting.exclude(lane__in=in_use.values("lane"))
     return waiting.filter(~Exists(earlier.filter(state__in=Job.UNFINISHED)))
 
 
@@ -56,32 +60,39 @@ def any_light_queued(lane: str) -> bool:
     return bool(sql.run(queued, [True, lane]).fetchall())
 
 
+def first_of(free: QuerySet[Job], last: Job | None = None) -> Job | None:
+    """The job to do next: one for the model of the `last` if there is any, so that the worker keeps it loaded."""
+    free = free.order_by("stage", "lane", "id")
+    return (free.filter(stage=last.stage, lane=last.lane).first() if last and last.lane else None) or free.first()
+
+
 @transaction.atomic
-def claim(worker: str, light: bool, last: Job | None = None, lane: str = "") -> list[Job]:
-    """Lease a batch of like jobs, for the model of the `last` if there are any, so that the worker keeps it loaded."""
-    free = ready(light, lane).select_for_update(skip_locked=True).order_by("stage", "lane", "id")
-    first = (free.filter(stage=last.stage, lane=last.lane).first() if last and last.lane else None) or free.first()
-    if first is None:
+def claim(worker: str, light: bool, last: Job | None = None, only: Q = ANY, peers: int = 1) -> list[Job]:
+    """Lease a batch of like jobs. `peers` is how many workers there are at least, counting those still starting."""
+    free = ready(light).filter(only).select_for_update(skip_locked=True).order_by("stage", "lane", "id")
+    first = first_of(free, last)
+    if first is None or (first.lane.startswith(ENDPOINT_LANE) and not _has_endpoint_to_itself(first)):
         return []
     batch, weight = [first.pk], first.weight
     # A job whose worker died runs alone, so that if it was the cause it takes no others with it again.
     if first.prompt_id and not first.attempts:
+        most = _fair_weight(first, peers)
         alike = free.filter(in_study(first.study_id), stage=first.stage, lane=first.lane, kind=first.kind, attempts=0)
-        for pk, more in alike.filter(id__gt=first.pk).values_list("id", "weight")[:BATCH_WEIGHT]:
+        for pk, more in alike.filter(id__gt=first.pk).values_list("id", "weight")[:most]:
             weight += more
-            if weight > BATCH_WEIGHT:
+            if weight > most:
                 break
             batch.append(pk)
     leased = Job.objects.filter(id__in=batch)
     leased.update(
-        state=State.RUNNING, worker=worker, attempts=F("attempts") + 1, due_at=Now() + LEASE, started_at=Now()
+        state=State.RUNNING, worker=worker, attempts=F("attempts") + 1, error="", due_at=Now() + LEASE, started_at=Now()
     )
     return list(leased.select_related("study", "method", "prompt").order_by("id"))
 
 
-def heartbeat(worker: str, light: bool, device: str) -> int:
+def heartbeat(worker: str, light: bool, device: str, queues: Sequence[str] = MODEL_QUEUES) -> int:
     """Show that a worker lives and renew its leases. Returns how many jobs are still its own."""
-    fields = {"light": light, "device": device, "seen_at": Now()}
+    fields = {"light": light, "queues": list(queues), "device": device, "seen_at": Now()}
     if not Worker.objects.filter(name=worker).update(**fields):
         Worker.objects.create(name=worker, **fields)
     return _held_by(worker).update(due_at=Now() + LEASE)
@@ -108,11 +119,12 @@ def hand_back(worker: str, reason: str = "", delay: timedelta = timedelta()) -> 
 
 
 def finish(worker: str, jobs: Sequence[Job], error: str = "") -> None:
-    """End jobs with their `result`, or with an error. Does nothing to those that the worker has lost meanwhile."""
-    state = State.FAILED if error else State.DONE
+    """End jobs with their `result`, or with an error: this one, or their own. Those that the worker lost are left."""
     with transaction.atomic():
         for job in jobs:
-            _held_by(worker).filter(pk=job.pk).update(state=state, error=error, result=job.result, finished_at=Now())
+            reason = error or job.error
+            state = State.FAILED if reason else State.DONE
+            _held_by(worker).filter(pk=job.pk).update(state=state, error=reason, result=job.result, finished_at=Now())
 
 
 def fail_like(job: Job, error: str) -> None:
@@ -159,6 +171,23 @@ def cancel(study: Study) -> int:
 def forget(job_id: int) -> None:
     """Delete a job, which also stops it."""
     Job.objects.filter(pk=job_id).delete()
+
+
+def _fair_weight(first: Job, peers: int) -> int:
+    """Batches shrink as a lane runs out, so that no worker is left with a long one while the others have nothing."""
+    workers = max(peers, Worker.objects.alive().filter(light=False).count())
+    if workers == 1 or first.lane.startswith(ENDPOINT_LANE):
+        return BATCH_WEIGHT
+    lane = Job.objects.filter(state=State.QUEUED, light=Value(False), stage=first.stage, lane=first.lane)
+    left = lane[: BATCH_WEIGHT * 2 * workers].count() * first.weight
+    return max(1, min(BATCH_WEIGHT, left // (2 * workers)))
+
+
+def _has_endpoint_to_itself(first: Job) -> bool:
+    """Two workers that claim at the same moment meet at the lock on the lane's oldest job."""
+    lane = Job.objects.filter(state__in=Job.UNFINISHED, light=Value(False), stage=first.stage, lane=first.lane)
+    lane.select_for_update().order_by("id").first()
+    return not lane.filter(state=State.RUNNING).exists()
 
 
 def _held_by(worker: str) -> QuerySet[Job]:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from analysis.wording import counted
+from analysis.wording import counted, listed
 from study.cli.shell import AsJson, Child, Slug, connect, err, get_study, out, print_json, progress_bars
 from study.cli.studies import print_failures
-from study.config.job_kinds import GENERATION, SCORING
+from study.config.job_kinds import DRAW, GENERATION, MODEL_QUEUES, QUEUES, SCORE, SCORING
 from study.errors import UserError
 
 if TYPE_CHECKING:
@@ -16,10 +16,15 @@ if TYPE_CHECKING:
 
 POLL_S = 0.4
 
+Workers = Annotated[
+    int | None, typer.Option(min=1, max=256, help="How many workers to start here. By default, one for each GPU.")
+]
+
 
 def generate(
     slug: Slug,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count the images and disk space, and stop.")] = False,
+    workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Make the images that a study lacks."""
@@ -28,7 +33,7 @@ def generate(
 
     if dry_run:
         return _print_estimate(study, as_json)
-    failed = make_missing(study)
+    failed = make_missing(study, workers)
     if as_json:
         print_json({"failed_jobs": failed, "missing": availability.missing(study)})
     elif failed:
@@ -40,11 +45,12 @@ def generate(
     return None
 
 
-def make_missing(study: "Study") -> int:
+def make_missing(study: "Study", workers: int | None = None) -> int:
     """Returns how many jobs failed."""
     from study.actions import deck, queueing
 
-    failed = wait_for_jobs(study, GENERATION) if queueing.queue_generation(study) else 0
+    _require_settings(study)
+    failed = wait_for_jobs(study, GENERATION, workers) if queueing.queue_generation(study) else 0
     with progress_bars() as progress:
         deck.refresh(study, progress)
     return failed
@@ -79,54 +85,68 @@ def score(
         raise UserError(f"{counted(failed, 'job')} failed, so these figures leave some images out.")
 
 
-def worker(child: Child = False) -> None:
-    """Serve the queue until stopped. Run one for each GPU."""
+def worker(
+    queues: Annotated[str, typer.Option(help=f"The queues to serve, among {', '.join(QUEUES)}.")] = ",".join(
+        MODEL_QUEUES
+    ),
+    peers: Annotated[int, typer.Option(hidden=True, min=1)] = 1,
+    child: Child = False,
+) -> None:
+    """Serve the queues until stopped. Run one for each GPU."""
     from study.common import processes
 
     if child:
         processes.exit_with_parent()
+    chosen = [name for name in map(str.strip, queues.lower().split(",")) if name]
+    if not chosen or not set(chosen) <= set(QUEUES):
+        raise UserError(f"--queues takes some of {', '.join(QUEUES)}, with commas between them, and not “{queues}”.")
     connect()
-    from study.workers import supervisor
+    from study.workers import celery, supervisor
+    from study.workers.runner import can_run_models
 
-    if not supervisor.can_run_models():
-        raise UserError(supervisor.NEEDS_EXTRA)
-    from study.workers.celery import run_worker
-
+    if SCORE in chosen and not child and not can_run_models():
+        raise UserError(f"{supervisor.NEEDS_EXTRA}\nFor commands and endpoints alone: diptych worker --queues {DRAW}")
+    runners = celery.runners_for(chosen, peers)
     if not child:
-        err.print("This worker takes jobs until you press Ctrl-C.")
-    run_worker()
+        if not runners[0].light and can_run_models():
+            runners[0].state.find_device()
+        where = "" if runners[0].light else f" ({runners[0].state.device})"
+        err.print(f"This worker{where} serves {listed(chosen)} until you press Ctrl-C.")
+    celery.run_worker(runners)
 
 
-def wait_for_jobs(study: "Study", kinds: tuple[str, ...]) -> int:
+def wait_for_jobs(study: "Study", kinds: tuple[str, ...], workers: int | None = None) -> int:
     """Show progress until the study's jobs of these kinds have ended, and return how many did not succeed."""
     from django.conf import settings
 
-    from study.models import Job
+    from study.models import Job, Worker
     from study.queries import job_status
     from study.workers import supervisor
     from study.workers.runner import surviving
 
     jobs = study.jobs.filter(kind__in=kinds)
-    supervisor.require_worker()
+    supervisor.require_worker(study)
     said = ""
+    named: set[str] = set()
     try:
         if settings.BROKER_URL:
             from study.workers.celery import wake_all
 
             wake_all()
-        with supervisor.Supervisor() as own_worker, progress_bars() as progress:
+        with supervisor.Supervisor(workers) as own_workers, progress_bars() as progress:
             while True:
                 with surviving("Following the jobs"):
                     steps = job_status.steps(study, kinds)
+                    for one in Worker.objects.alive().exclude(device=Worker.NO_DEVICE).exclude(name__in=named):
+                        named.add(one.name)
+                        err.print(f"The worker {one.name} runs models on: {one.device}")
                     for step in steps:
                         progress(step.label, step.finished, step.total)
                     if all(step.finished == step.total for step in steps):
                         return jobs.exclude(state=Job.State.DONE).count()
-                    news = (
-                        job_status.delay(study)
-                        if own_worker.tend()
-                        else "Waiting for a worker. Start one: diptych worker"
-                    )
+                    unserved = ",".join(own_workers.tend())
+                    waiting = f"Waiting for a worker. Start one: diptych worker --queues {unserved}"
+                    news = waiting if unserved else job_status.delay(study)
                     if news and news != said:
                         said = news
                         err.print(news, style="yellow")
@@ -135,6 +155,23 @@ def wait_for_jobs(study: "Study", kinds: tuple[str, ...]) -> int:
         others = " Workers that are running carry on." if settings.BROKER_URL else ""
         err.print(f"Stopped. What was made is kept, and running this again goes on from there.{others}")
         raise typer.Exit(130) from None
+
+
+def _require_settings(study: "Study") -> None:
+    """Better now than when a method's turn comes, hours later. Any other fault of a model is for its worker to meet."""
+    from generation import families, revisions
+    from generation.contract import ModelUnavailable
+
+    for method in study.methods.all():
+        settings = method.settings
+        if any(settings.get(name, "") is None for name in families.STABLE_DIFFUSION_DEFAULTS):
+            try:
+                revision = revisions.resolve(settings["model"], settings["revision"])
+                families.steps_and_guidance(settings["model"], revision, settings)
+            except families.MissingSettings as error:
+                raise UserError(f"The method “{method}” cannot draw yet. {error}") from None
+            except ModelUnavailable:
+                continue
 
 
 def _print_estimate(study: "Study", as_json: bool) -> None:

@@ -2,20 +2,29 @@
 
 from typing import NamedTuple
 
+QUEUES = DRAW, SCORE, LIGHT = "draw", "score", "light"
+MODEL_QUEUES = (DRAW, SCORE)
+# The lanes of generators that run outside the worker begin with these. Any other lane is a model's or a scorer's name.
+COMMAND_LANE, ENDPOINT_LANE = "command: ", "endpoint: "
+
 
 class Kind(NamedTuple):
     handler: str
     label: str
     stage: int = 0
-    light: bool = False
-    """A light job loads no model, so it runs on the base install."""
+    queue: str = SCORE
+
+    @property
+    def light(self) -> bool:
+        """A light job loads no model, so it runs on the base install."""
+        return self.queue == LIGHT
 
 
 REFRESH_DECK, COUNT_RESULTS = "refresh-deck", "count-results"
 
 KINDS = {
     "questions": Kind("study.workers.scoring.write_questions", "Writing questions"),
-    "draw": Kind("study.workers.drawing.draw", "Drawing", stage=1),
+    "draw": Kind("study.workers.drawing.draw", "Drawing", stage=1, queue=DRAW),
     "screen": Kind("study.workers.drawing.screen", "Safety check", stage=2),
     "select": Kind("study.workers.scoring.select", "Selecting", stage=3),
     "score": Kind("study.workers.scoring.score", "Scoring", stage=4),
@@ -46,7 +55,9 @@ _LIGHT = {
     "export-study": ("downloads.of_study", "Preparing the download"),
     "export-pool": ("downloads.of_pool", "Preparing the download"),
 }
-KINDS |= {kind: Kind(f"study.workers.console_jobs.{name}", label, light=True) for kind, (name, label) in _LIGHT.items()}
+KINDS |= {
+    kind: Kind(f"study.workers.console_jobs.{name}", label, queue=LIGHT) for kind, (name, label) in _LIGHT.items()
+}
 GENERATION = ("questions", "draw", "screen", "select")
 SCORING = ("questions", "score", "fid")
 MODEL_WORK = (*GENERATION, "score", "fid")

@@ -1,4 +1,4 @@
-"""Keeping a form or an uploaded study file from making a worker read a path or call a URL.
+"""Keeping a form or an uploaded study file from making a worker read a path, run a program or call a URL.
 
 Such settings pass only where they equal what the command line has set.
 """
@@ -21,20 +21,25 @@ _BY_COMMAND = "can be set only from the command line"
 
 def check_settings(where: str, settings: JSON, before: JSON) -> None:
     """The settings of a method, a scorer or the question writer."""
+    for key in ("command", "directory", "endpoint", "key_variable"):
+        if settings.get(key) and settings[key] != before.get(key):
+            raise UserError(f"The {key.replace('_', ' ')} of {where} {_BY_COMMAND}.")
     for key, value in settings.items():
         if not value or value == before.get(key):
             continue
-        if (key == "model" or key.endswith("_model")) and not _matches(rf"{_NAME}/{_NAME}", value):
+        if (key in ("model", "lora") or key.endswith("_model")) and not _matches(rf"{_NAME}/{_NAME}", value):
             raise UserError(
                 f"The {key.replace('_', ' ')} of {where} must be a Hugging Face id such as “owner/name”, or "
                 f"“{shapes.NAME}”. A folder {_BY_COMMAND}."
             )
-        if key == "revision" and not _matches(rf"{_NAME}(/{_NAME})*", value):
+        if key == "lora_file" and not _matches(rf"{_NAME}(/{_NAME})*", value):
+            raise UserError(f"The lora file of {where} must be the name of a file in its repository.")
+        if key == "options" and any(isinstance(option, str) for option in value.values()):
+            raise UserError(f"An option of {where} that is text could name a file or a URL, so it {_BY_COMMAND}.")
+        if key in ("revision", "lora_revision") and not _matches(rf"{_NAME}(/{_NAME})*", value):
             raise UserError(f"The revision of {where} must be the name of a branch, a tag or a commit.")
         if key == "folder":
             raise UserError(f"The folder of {where} {_BY_COMMAND}. Remove that line, then upload the images as a zip.")
-        if key == "endpoint":
-            raise UserError(f"The endpoint of {where} {_BY_COMMAND}.")
 
 
 def check_rules(rules: Rules, before: Rules) -> None:

@@ -1,4 +1,4 @@
-"""Background work. The database holds its state; the broker only wakes workers."""
+"""Background work. The database holds its state; the broker's messages only say where to look."""
 
 from datetime import timedelta
 
@@ -53,8 +53,11 @@ class WorkerQuerySet(models.QuerySet["Worker"]):
 class Worker(models.Model):
     """A process that takes jobs, as its heartbeat last described it."""
 
+    NO_DEVICE = "no model loaded"
+
     name = models.CharField(max_length=100, primary_key=True)
     light = models.BooleanField()
+    queues = models.JSONField(default=list)
     device = models.CharField(max_length=200, blank=True)
     seen_at = models.DateTimeField()
 

@@ -1,13 +1,15 @@
 """How far a study's jobs have come."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from django.db.models import Count, F, Min, OuterRef, QuerySet, Sum, Value
+from django.db.models import Count, F, Min, OuterRef, Q, QuerySet, Sum, Value
 from django.db.models.lookups import Exact
 
-from study.config.job_kinds import KINDS, MODEL_WORK
+from study.config.job_kinds import COMMAND_LANE, ENDPOINT_LANE, KINDS, MODEL_WORK
 from study.models import Job, Study
+
+OUTSIDE_WORK = Q(lane__startswith=COMMAND_LANE) | Q(lane__startswith=ENDPOINT_LANE)
 
 
 @dataclass
@@ -30,6 +32,10 @@ class Failure:
 def in_study(study: int | OuterRef | None) -> Exact:
     """The sum keeps SQLite from starting with the study, and walking all of its jobs for each one that it tests."""
     return Exact(F("study") + 0, study)
+
+
+def on_queues(queues: Collection[str]) -> Q:
+    return Q(kind__in=[name for name, kind in KINDS.items() if kind.queue in queues])
 
 
 def light_jobs(kind: str, study: Study, states: Iterable[str]) -> QuerySet[Job]:

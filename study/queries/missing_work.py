@@ -9,8 +9,10 @@ from django.db.models import Avg, Count
 
 from generation import registry, shapes
 from generation.shapes import scenes
+from study.common.hashing import digest
 from study.common.progress import chunks
 from study.config import recipes
+from study.config.job_kinds import COMMAND_LANE, ENDPOINT_LANE
 from study.errors import UserError
 from study.models import Draw, Method, Output, Study
 
@@ -71,6 +73,7 @@ def generation_jobs(study: Study) -> Iterator[Wanted]:
             selectors[selector] += count
             if source.generates:
                 wanted[source] = max(wanted[source], count)
+    lanes = {method: _lane(method) for method in wanted}
     yield from _question_jobs(study, {selector.settings["scorer"] for selector in selectors})
     screening = study.rules.safety_check
     for prompts in chunks(study.pool.prompts.values_list("id", flat=True)):
@@ -85,7 +88,7 @@ def generation_jobs(study: Study) -> Iterator[Wanted]:
                 lacking = count - drawn.get((method.pk, prompt), 0)
                 if lacking > 0:
                     unscreened.add(prompt)
-                    yield Wanted("draw", method.settings["model"], method.pk, prompt, count, weight=lacking)
+                    yield Wanted("draw", lanes[method], method.pk, prompt, count, weight=lacking)
             if screening and prompt in unscreened:
                 yield Wanted("screen", "safety", prompt_id=prompt)
             for selector, field in selectors.items():
@@ -103,6 +106,15 @@ def scoring_jobs(study: Study, scorer: str) -> Iterator[Wanted]:
     outputs = Output.objects.filter(method__study=study).values_list("prompt").order_by("prompt")
     for prompt, weight in outputs.annotate(Count("image", distinct=True)):
         yield Wanted("score", scorer, prompt_id=prompt, weight=weight)
+
+
+def _lane(method: Method) -> str:
+    """Methods in one lane are drawn by the same model, program or service."""
+    if method.kind == "command":
+        return COMMAND_LANE + digest(method.settings["directory"], method.settings["command"])[:16]
+    if method.kind == "endpoint":
+        return f"{ENDPOINT_LANE}{method.settings['endpoint']} {method.settings['model']}"
+    return method.settings["model"]
 
 
 def _question_jobs(study: Study, scorers: set[str]) -> Iterator[Wanted]:
@@ -132,5 +144,5 @@ def _bytes_per_image(method: Method) -> float:
     measured = method.draws.aggregate(size=Avg("candidate__image__size"))["size"]
     if measured:
         return measured
-    side = scenes.SIZE if method.settings["model"] == shapes.NAME else 512
+    side = scenes.SIZE if method.settings.get("model") == shapes.NAME else 512
     return (method.settings.get("width") or side) * (method.settings.get("height") or side) * PNG_BYTES_PER_PIXEL

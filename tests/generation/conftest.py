@@ -63,6 +63,16 @@ def sd(request):
 
 
 @pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a tiny pipeline, by the name of its family."""
+    from functools import cache
+
+    from tests.support import pipelines
+
+    return cache(lambda family: pipelines.save(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(scope="session")
 def stock():
     """Load a folder as diffusers would, with none of our changes."""
     from functools import cache

@@ -33,7 +33,10 @@ def test_one_part_under_another_sampler_is_not_the_checkpoints_plain_sampling(sd
 def test_a_recipe_holds_every_setting_but_the_seed(kind):
     recipe = plan(kind, DERIVING[kind] | {"seed": 5}, Prompt(TEXT))
     assert recipe == json.loads(json.dumps(plan(kind, DERIVING[kind], Prompt(TEXT))))
-    assert {"model", "revision", "seed", *recipe["settings"]} == set(registry.methods()[kind].settings.model_fields)
+    unused = {"use_reference", "lora", "lora_file", "lora_revision", "lora_scale", "options"}
+    assert {"model", "revision", "seed", *unused, *recipe["settings"]} == set(
+        registry.method(kind).settings.model_fields
+    )
     assert len(recipe["revision"]) == 40
 
 

@@ -8,14 +8,16 @@ import pytest
 from generation import recipes, registry
 from generation.contract import GenerationError, Prompt
 
-DOCS = (Path(__file__).parents[2] / "docs" / "methods.md").read_text(encoding="utf-8")
+PAGES = Path(__file__).parents[2] / "docs"
+DOCS = (PAGES / "methods.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("kind", registry.METHODS)
 def test_every_setting_is_described_and_documented(kind):
+    page = (PAGES / "generators.md").read_text(encoding="utf-8") if kind in registry.OUTSIDE else DOCS
     for name, field in registry.METHODS[kind].settings.model_fields.items():
         assert field.description
-        assert f"`{name}`" in DOCS
+        assert f"`{name}`" in page
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from analysis.wording import counted
+from generation import registry
 from study.actions import job_requests, jobs
 from study.config import recipes
 from study.config.job_kinds import KINDS, MODEL_WORK
@@ -42,13 +43,19 @@ def generation(request: Request, study: Study) -> HttpResponse:
         "cancelled": study.jobs.filter(kind__in=MODEL_WORK, state=Job.State.CANCELLED).exists(),
         "workers": Worker.objects.alive().filter(light=False),
         "generates": study.rules.safety_check or any(method.kind != Method.IMPORT for method in methods),
-        "obstacle": "" if supervisor.can_have_worker() else supervisor.NEEDS_EXTRA,
+        "obstacle": "" if _all_outside(methods) or supervisor.can_have_worker() else supervisor.NEEDS_EXTRA,
         "remote": bool(settings.BROKER_URL),
         "scorers": recipes.scorer_kinds(),
     }
     if not busy:
         context |= _outlook(study, methods)
     return show(request, "generation", "Generation", tab="generation", **context)
+
+
+def _all_outside(methods: list[Method]) -> bool:
+    """Whether the study has images to draw, and needs no PyTorch for them."""
+    kinds = {method.kind for method in methods} - {Method.IMPORT}
+    return bool(kinds) and kinds <= set(registry.OUTSIDE)
 
 
 def _outlook(study: Study, methods: list[Method]) -> dict[str, Any]:
@@ -71,8 +78,9 @@ def _steer(request: Request, study: Study) -> HttpResponse:
         if "cancel" in request.POST:
             done(request, f"Cancelled {counted(jobs.cancel(study), 'job')}")
         else:
-            supervisor.require_worker()
             scorer = request.POST.get("scorer", "")
+            if scorer or not _all_outside(list(study.methods.all())):
+                supervisor.require_worker()
             if scorer:
                 recipes.require_scorer(scorer)
             return redirect(job_requests.start(request.user, "plan", study, scorer=scorer))

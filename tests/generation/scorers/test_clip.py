@@ -3,8 +3,9 @@ import json
 import pytest
 import torch
 import transformers
+from PIL import Image
 from safetensors.torch import load_file
-from transformers import AutoTokenizer, CLIPImageProcessorPil, CLIPModel
+from transformers import AutoModel, AutoProcessor, AutoTokenizer, CLIPImageProcessorPil, CLIPModel
 
 from benchmarks import checkpoints
 from generation.contract import ModelUnavailable, Prompt
@@ -82,3 +83,29 @@ def test_pickled_weights_may_hold_only_tensors(judge, tmp_path, photos):
     (tmp_path / "model.safetensors").unlink()
     with pytest.raises(ModelUnavailable, match="Weights only load failed"):
         judge.score("clip", settings, [(Prompt("a cat"), photos[0])])
+
+
+@torch.no_grad()
+def test_siglip_matches_transformers_on_real_images(judge, hub, real_data):
+    name = hub("google/siglip-base-patch16-224")
+    images = [
+        Image.open(real_data / path).convert("RGB")
+        for path in ("imagereward-sample/1.webp", "tifa-sample/coco_301091.jpg")
+    ]
+    texts = ["A painting of an ocean with clouds and birds.", "a surfer"]
+    model, processor = AutoModel.from_pretrained(name), AutoProcessor.from_pretrained(name)
+    logits = model(**processor(text=texts, images=images, padding="max_length", return_tensors="pt")).logits_per_text
+    expected = (logits - model.logit_bias) / model.logit_scale.exp()
+    found = judge.score("clip", {"model": name}, list(zip(map(Prompt, texts), images, strict=True)))
+    assert [scored.value for scored in found] == pytest.approx(expected.diag().tolist(), abs=1e-4)
+    assert expected.argmax(dim=1).tolist() == [0, 1]
+
+
+@torch.no_grad()
+def test_pickscore_is_the_logit_of_its_clip_model(judge, tiny, photos):
+    model, processor = CLIPModel.from_pretrained(tiny["model"]), AutoProcessor.from_pretrained(tiny["model"])
+    expected = model(**processor(text="a cat", images=photos, return_tensors="pt")).logits_per_text[0].tolist()
+    found = judge.score(
+        "pickscore", tiny | {"processor_model": tiny["model"]}, [(Prompt("a cat"), one) for one in photos]
+    )
+    assert [scored.value for scored in found] == pytest.approx(expected, abs=1e-3)

@@ -1,6 +1,7 @@
 """`diptych doctor` names each fault and its fix, and crashes on none."""
 
 import json
+import os
 
 import psycopg
 import pytest
@@ -16,16 +17,13 @@ from study.server.doctor import CHECKS, WORKER_CHECKS, examine
 from study.workers.runner import worker_name
 
 NO_GPU = """
-class device:
-    def __init__(self, type): self.type = type
-    def __getattr__(self, name): return lambda: self
 class cuda:
     is_available = staticmethod(lambda: False)
-class backends:
-    mps = cuda
 class version:
     cuda = None
-ones = lambda size, device: device
+__version__ = "2.13.0+cpu"
+def ones(size, device):
+    raise AssertionError("Torch not compiled with CUDA enabled")
 """
 
 
@@ -35,7 +33,8 @@ def doctor(tmp_path):
 
     def run(torch="import os; os._exit(139)", **variables):
         (tmp_path / "torch.py").write_text(torch)
-        done = Installation(tmp_path, PYTHONPATH=str(tmp_path), **variables).attempt("doctor", "--json")
+        path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+        done = Installation(tmp_path, PYTHONPATH=path, **variables).attempt("doctor", "--json")
         report = json.loads(done.stdout)
         assert "Traceback" not in done.stderr
         assert done.returncode == (0 if report["ok"] else 1)
@@ -102,8 +101,11 @@ def test_a_database_that_could_lose_votes_and_a_gpu_that_torch_cannot_use(doctor
     url = postgres.new_database()
     with psycopg.connect(url, autocommit=True) as server:
         server.execute(f"ALTER DATABASE {url.rpartition('/')[2]} SET synchronous_commit = off")
-    (tmp_path / "nvidia-smi").touch(0o755)
-    problems = doctor(NO_GPU, DATABASE_URL=url, CELERY_BROKER_URL=redis.url, PATH=str(tmp_path))
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: A100 (UUID: GPU-aa)'")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    problems = doctor(
+        NO_GPU, DATABASE_URL=url, CELERY_BROKER_URL=redis.url, PATH=str(tmp_path), CUDA_VISIBLE_DEVICES="0"
+    )
     assert "synchronous_commit" in problems["database"]
     assert "built without CUDA" in problems["gpu"]
     assert "diptych worker" in problems["workers"]

@@ -17,7 +17,7 @@ import django, pathlib, time
 django.setup()
 from study.workers import celery, runner
 
-def run_batch(self):
+def run_batch(self, study, queue):
     self._busy = True
     print("a batch", flush=True)
     time.sleep(0.1)
@@ -25,11 +25,11 @@ def run_batch(self):
         pathlib.Path("held").touch()
         time.sleep(0.05)
     self._busy = False
-    return True
+    return []
 
-runner.Runner.run_batch, celery.best_device = run_batch, str
+runner.Runner.run_batch = run_batch
 celery.jobs.enqueue("draw")
-celery.run_worker()
+celery.run_worker(celery.runners_for(["draw"]))
 """
 
 

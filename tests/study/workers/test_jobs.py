@@ -28,27 +28,6 @@ from tests.support.studies import picture
 TWO = {"first": PLAIN, "second": PLAIN | {"seed": 100}}
 
 
-@pytest.fixture
-def runner(db):
-    return Runner(light=False)
-
-
-@pytest.fixture
-def apply(db, tmp_path):
-    return lambda methods, **keys: applying.apply(studyfile.read(write_drawn_study(tmp_path, methods, **keys))).study
-
-
-@pytest.fixture
-def generate(runner):
-    def run(study, queue=queueing.queue_generation):
-        queue(study)
-        while runner.run_batch():
-            pass
-        return study
-
-    return run
-
-
 def output(study, method, prompt="1"):
     return Output.objects.get(method__study=study, method__name=method, prompt__key=prompt)
 

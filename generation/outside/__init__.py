@@ -1,0 +1,1 @@
+"""Generators that run outside the worker: programs and hosted models. Nothing here imports torch."""
