@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Max
 
 from analysis.wording import listed
-from study.actions import candidates, deck, freezing, history
+from study.actions import candidates, deck, freezing, history, pinning
 from study.common.validation import suggestion
 from study.config import recipes
 from study.errors import UserError
@@ -23,20 +23,25 @@ def save_method(study: Study, name: str, kind: str, settings: dict[str, Any]) ->
     settings = recipes.method_settings(name, kind, settings)
     others = {method.name: method for method in study.methods.all()}
     method = others.pop(name, None) or Method(study=study, name=name, position=_next_position(study))
+    has_images = bool(method.pk) and (method.outputs.exists() or method.draws.exists())
+    if has_images:
+        settings = pinning.as_drawn(method, settings)
     before, after = None, {"name": name, "kind": kind} | settings
     if method.pk:
         before = {"name": name, "kind": method.kind} | recipes.method_settings(name, method.kind, method.settings)
     changed = [key for key, value in after.items() if before and before.get(key) != value]
     if before and not changed:
         return method
-    if before and not (kind == method.kind == Method.IMPORT):
-        if method.outputs.exists() or method.draws.exists():
+    pinning.require_operator(name, kind)
+    changed = [key for key in changed if not pinning.leaves_images_alone(method, key, after[key])]
+    if changed and not (kind == method.kind == Method.IMPORT):
+        if has_images:
             raise UserError(
                 f"The method “{name}” has outputs, so its {changed[0]} cannot change. Give the new version a name "
                 "of its own; images that the two have in common are not made again."
             )
         method.jobs.all().delete()
-    method.kind, method.settings, method.revision = kind, settings, ""
+    method.kind, method.settings, method.revision = kind, settings, method.revision if has_images else ""
     for selector in (method, *others.values()):
         _check_sources(selector, others | {name: method})
     method.save()

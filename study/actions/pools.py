@@ -11,7 +11,7 @@ from django.db.models import Max
 from analysis.wording import counted, listed, tally
 from generation import registry
 from generation.settings import Overrides
-from study.actions import deck, freezing, history, images, jobs
+from study.actions import deck, freezing, history, images, jobs, pinning
 from study.common import bulk
 from study.common.progress import Progress, chunks, silent
 from study.common.validation import validated
@@ -185,7 +185,7 @@ def _forget(pool: Pool, field: str, prompts: Sequence[Prompt], verb: str) -> Non
 
 def _forget_in_study(study: Study, field: str, prompts: Sequence[Prompt], verb: str) -> None:
     methods = list(study.methods.all())
-    redrawn = [m for m in methods if m.generates and (field == "text" or (field == "overrides" and m.kind != "sample"))]
+    redrawn = [m for m in methods if pinning.draws_from(m, field)]
     stale = redrawn + [m for m in methods if m.kind == Method.SELECT and _selection_changes(m, field, redrawn)]
     outputs = Output.objects.filter(method__in=stale, prompt__in=prompts)
     items = study.items.filter(prompt__in=prompts)

@@ -169,7 +169,7 @@ def _near_duplicates(sources: list["Pool"], threshold: float) -> list[tuple[int,
     job = jobs.enqueue("find-duplicates", arguments={"pools": [pool.pk for pool in sources], "threshold": threshold})
     try:
         with supervisor.Supervisor() as own_worker, progress_bars() as progress:
-            if not own_worker.tend():
+            if own_worker.tend():
                 err.print("Waiting for a worker. Start one: diptych worker", style="yellow")
             while job.state in job.UNFINISHED:
                 progress("Looking for near-duplicates", round(100 * job.progress), 100)

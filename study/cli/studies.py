@@ -39,6 +39,10 @@ def init(
         text = text.replace('"my-study"', f'"{slugify(folder.resolve().name)[:60] or "my-study"}"', 1)
     folder.mkdir(parents=True, exist_ok=True)
     path.write_text(text, "utf-8")
+    if preset == Preset.RERANKING:
+        from generation import adapters
+
+        adapters.copy_into(folder)
     out.print(f"Wrote {path}. Read it, add what it asks for, then: diptych run {path}")
 
 

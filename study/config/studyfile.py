@@ -127,15 +127,17 @@ def _method(name: str, table: dict[str, Any]) -> MethodSpec:
 
 
 def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Make the folders of models absolute, since a worker does not run beside the study file."""
+    """Make the folders of models and programs absolute, since a worker does not run beside the study file."""
     try:
         settings = lower_keys(settings)
     except ValueError as error:
         raise UserError(f"Among {', '.join(settings)}, {error}.") from None
+    if "command" in settings:
+        settings.setdefault("directory", ".")
     for key, value in settings.items():
-        if (key == "model" or key.endswith("_model")) and isinstance(value, str) and value:
+        if (key in ("model", "lora", "directory") or key.endswith("_model")) and isinstance(value, str) and value:
             path = folder / Path(value).expanduser()
-            if value.startswith((".", "~")) or path.is_dir():
+            if key == "directory" or value.startswith((".", "~")) or path.is_dir() or value.endswith(".safetensors"):
                 settings[key] = str(path.resolve())
     return settings
 

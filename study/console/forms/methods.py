@@ -18,8 +18,8 @@ MOST_ZIPS = 50
 
 
 def kinds() -> dict[str, str]:
-    """What each kind that makes its own outputs does."""
-    summaries = {kind: plugin.summary for kind, plugin in registry.methods().items()}
+    """What each kind that makes its own outputs does, among those that a form may define."""
+    summaries = {kind: plugin.summary for kind, plugin in registry.methods().items() if kind not in registry.OUTSIDE}
     return summaries | {Method.SELECT: "Best of N: a scorer picks among other methods' candidates"}
 
 

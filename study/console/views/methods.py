@@ -40,7 +40,8 @@ def new(request: Request, study: Study, kind: str) -> HttpResponse:
     if "like" in request.GET:
         start = get_object_or_404(study.methods, pk=row_id(request.GET["like"]), kind=kind).settings
     else:
-        start = next(({"model": method.settings["model"]} for method in study.methods.all() if method.generates), {})
+        drawing = (method for method in study.methods.all() if method.generates and method.kind in kinds())
+        start = next(({"model": method.settings["model"]} for method in drawing), {})
     form = MethodForm(study, kind, posted(request)[0], start)
     if form.is_valid() and form.values is not None:
         name = form.cleaned_data["name"]
@@ -68,7 +69,9 @@ def detail(request: Request, study: Study, pk: int) -> HttpResponse:
     example = method.outputs.select_related("candidate", "prompt").order_by("prompt_id").first()
     context = {
         "method": method,
-        "form": form if method.kind == Method.IMPORT or not example or form.errors else None,
+        "form": form
+        if method.kind == Method.IMPORT or (not example and method.kind in kinds()) or form.errors
+        else None,
         "example": example,
         "outputs": method.outputs.count(),
         "candidates": method.draws.count(),

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from study.actions import applying, copies, pools
+from study.common.actor import Actor, Via, acting
 from study.config import studyfile
 from study.config.rules import Rules
 from study.errors import UserError
@@ -109,7 +110,8 @@ def test_a_written_file_reads_back_the_same(text, ties):
 )
 def test_every_preset_defines_its_study(db, preset, methods, comparisons):
     file = studyfile.read(files("study") / f"presets/{preset}.toml")
-    study = applying.define(file, pools.import_prompts("any", [PromptRow("1", "a cat")], {}).pool)
+    with acting(Actor(Via.COMMAND)):
+        study = applying.define(file, pools.import_prompts("any", [PromptRow("1", "a cat")], {}).pool)
     assert (study.methods.count(), study.comparisons.count()) == (methods, comparisons)
     assert bool(study.rules.checks) == (preset != "demo")
 
