@@ -1,7 +1,7 @@
 """From a user's file to its text."""
 
-import codecs
 import io
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from analysis.errors import InputError
 
-BLOCK_BYTES = 2 * 2**20
+BLOCK_CHARACTERS = 2 * 2**20
 
 
 @contextmanager
@@ -27,27 +27,20 @@ def read_bytes(path: Path) -> bytes:
         return file.read()
 
 
-def text_blocks(file: BinaryIO, name: str) -> Iterator[str]:
-    """A file's text in blocks of whole lines, so that a large file is never in memory at once."""
-    while block := file.read(BLOCK_BYTES):
-        # In UTF-16, the byte that ends a line is also half of other characters.
-        wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        yield decode_text(block + (file.read() if wide else file.readline()), name)
-
-
 def read_text(path: Path) -> str:
-    """The text of a file in UTF-8, Windows-1252, or UTF-16 with its byte order mark."""
     return decode_text(read_bytes(path), path.name)
 
 
 def decode_text(data: bytes, name: str) -> str:
-    # This decoder goes by the mark, then by the order given. Statistical detectors misread short files.
-    from bs4.dammit import UnicodeDammit
+    return "".join(text_blocks(io.BytesIO(data), name))
 
-    if data in (b"", codecs.BOM_UTF16_LE):
-        return ""
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup or ""
-    if decoded.original_encoding not in ("utf-8", "cp1252", "utf-16le", "utf-16be") or "\0" in text[:4]:
-        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return text
+
+def text_blocks(file: BinaryIO, name: str) -> Iterator[str]:
+    """The text of a file in UTF-8 or UTF-16, in blocks of whole lines. A code page is never guessed."""
+    encoding = json.detect_encoding(file.read(4))
+    file.seek(0)
+    try:
+        with io.TextIOWrapper(file, encoding, newline="\n") as text:
+            yield from iter(lambda: text.read(BLOCK_CHARACTERS) + text.readline(), "")
+    except UnicodeError:
+        raise InputError(f"{name} is not text in UTF-8. Save it as UTF-8 (in Excel: “CSV UTF-8”).") from None

@@ -10,7 +10,7 @@ import polars as pl
 from analysis.errors import InputError
 from analysis.tables.delimited import delimited, neutralise
 from analysis.tables.headers import ROW, column_name
-from analysis.tables.records import JSON_LINES, json_items, json_lines, records_pieces
+from analysis.tables.records import JSON_LINES, json_lines, parse_json, records_pieces
 from analysis.tables.typed import parquet, workbook
 from analysis.text import opened, text_blocks
 
@@ -68,6 +68,7 @@ def _pieces(file: BinaryIO, name: str, known: Collection[str], *, only: bool) ->
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return [workbook(file.read(), name, known)]
     if name.lower().endswith(".json"):
-        return (piece.lazy() for piece in records_pieces(json_items(text_blocks(file, name), name), name, known))
+        records = parse_json("".join(text_blocks(file, name)), name)
+        return (piece.lazy() for piece in records_pieces(records, name, known))
     reader = json_lines if name.lower().endswith(JSON_LINES) else delimited
     return reader(text_blocks(file, name), name, known, only=only)

@@ -2,9 +2,10 @@
 
 import json
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -15,7 +16,6 @@ from analysis.tables.headers import ROW, named_columns
 JSON_LINES = (".jsonl", ".ndjson")
 PIECE_ROWS = 5000
 
-_SPACE = re.compile(r"\s*")
 _HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _EXACT_TYPES = (pl.String, pl.Int64, pl.Boolean, pl.Null)
 
@@ -44,48 +44,14 @@ def _plain_lines(text: str, name: str, known: Collection[str], lines_above: int)
     return pl.select(*texts, pl.int_range(lines_above + 1, lines_above + table.height + 1).alias(ROW))
 
 
-def json_items(blocks: Iterator[str], name: str) -> Iterator[tuple[int, Any]]:
-    """`parse_json` for blocks of whole lines. A list of records, or lines of them, is never in memory at once."""
-    first = next(blocks, "")
-    if start := re.match(r"\s*\[(?=\s*\{)", first):
-        yield from enumerate(_list_items(first[start.end() :], blocks, name, start[0].count("\n")), 1)
-    elif name.lower().endswith(JSON_LINES) and first.lstrip().startswith("{"):
-        lines = 0
-        for text in chain([first], blocks):
-            yield from parse_json(text, name, lines) if text.strip() else ()
-            lines += text.count("\n")
-    else:
-        yield from parse_json(first + "".join(blocks), name)
-
-
-def records_pieces(records: Iterator[tuple[int, Any]], name: str, known: Collection[str]) -> Iterator[pl.DataFrame]:
+def records_pieces(records: Iterable[tuple[int, Any]], name: str, known: Collection[str]) -> Iterator[pl.DataFrame]:
     """`records_table`, some rows at a time. The last piece is empty."""
-    while (table := records_table(islice(records, PIECE_ROWS), name, known)).height:
+    records = iter(records)
+    while True:
+        table = records_table(islice(records, PIECE_ROWS), name, known)
         yield table
-    yield table
-
-
-def _list_items(text: str, blocks: Iterator[str], name: str, lines_above: int) -> Iterator[Any]:
-    """The items that follow a list's opening bracket."""
-    at, after = 0, ","
-    while after == ",":
-        try:
-            item, end = _DECODER.raw_decode(text, _SPACE.match(text, at).end())  # type: ignore[union-attr]
-            end = _SPACE.match(text, end).end()  # type: ignore[union-attr]
-            if text[end : end + 1] not in (",", "]"):
-                raise json.JSONDecodeError("Expecting ',' delimiter", text, end)
-        except json.JSONDecodeError as error:
-            if text[error.pos :].strip() or not (more := next(blocks, "")):
-                raise _invalid(name, lines_above + error.lineno, error.msg) from None
-            text, at, lines_above = text[at:] + more, 0, lines_above + text.count("\n", 0, at)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{name}: {error}.") from None
-        else:
-            at, after = end + 1, text[end]
-            yield item
-    text += "".join(blocks)
-    if extra := text[at:].lstrip():
-        raise _invalid(name, lines_above + text.count("\n", 0, -len(extra)) + 1, "Extra data")
+        if not table.height:
+            return
 
 
 def parse_json(text: str, name: str, lines_above: int = 0) -> list[tuple[int, Any]]:
@@ -114,7 +80,8 @@ def _invalid(name: str, line: int, why: str) -> InputError:
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON parsers keep the last of two equal keys, which would lose a row of an id-to-text file."""
-    found = dict(pairs)
+    # Records repeat their values, and a large file takes a third less memory when they share them.
+    found = {key: sys.intern(value) if isinstance(value, str) else value for key, value in pairs}
     if len(found) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"the key “{key}” is a duplicate")
@@ -132,7 +99,8 @@ def records_table(records: Iterable[tuple[int, Any]], name: str, known: Collecti
     for row, record in records:
         if not isinstance(record, dict):
             raise InputError(f'{name}, row {row}: expected a record such as {{"column": "value"}}.')
-        if (keys := tuple(record)) not in layouts:
+        keys = tuple(record)
+        if keys not in layouts:
             layouts[keys] = named_columns(keys, name, known)
         rows.append({ROW: row, **{column: value_text(record[keys[at]]) for column, at in layouts[keys].items()}})
     names = dict.fromkeys(column for layout in layouts.values() for column in layout)

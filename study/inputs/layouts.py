@@ -1,17 +1,15 @@
 """The many shapes of a prompt file, each brought to one table with a row per prompt or caption."""
 
-import io
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
 from typing import Any
 
 import polars as pl
 
 from analysis.errors import InputError
 from analysis.tables import JSON_LINES, ROW, column_name, parse_table
-from analysis.tables.records import json_items, records_pieces, records_table
-from analysis.text import decode_text, text_blocks
+from analysis.tables.records import parse_json, records_pieces, records_table
+from analysis.text import decode_text
 from study.inputs.columns import TEXT_COLUMNS
 
 PHOTO_ID = "photo_id"
@@ -56,13 +54,11 @@ def _lines_table(lines: list[tuple[int, str]], name: str) -> pl.DataFrame:
 
 
 def _json_records(data: bytes, name: str, headers: Collection[str]) -> Records:
-    blocks = text_blocks(io.BytesIO(data), name)
-    first = next(blocks, "")
-    items = json_items(chain([first], blocks), name)
-    head = list(islice(items, 2))
-    if len(head) == 1 and first.lstrip().startswith("{") and not name.lower().endswith(JSON_LINES):
-        head = list(enumerate(_unwrap(head[0][1], name, headers), 1))
-    for row, item in chain(head, items):
+    text = decode_text(data, name)
+    items = parse_json(text, name)
+    if len(items) == 1 and text.lstrip().startswith("{") and not name.lower().endswith(JSON_LINES):
+        items = list(enumerate(_unwrap(items[0][1], name, headers), 1))
+    for row, item in items:
         record = {"text": item} if isinstance(item, str) else item
         for key, value in record.items() if isinstance(record, dict) else ():
             if isinstance(value, list | dict) and column_name(key) in TEXT_COLUMNS:

@@ -1,11 +1,10 @@
 import json
-import re
 from unittest import mock
 
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.errors import InputError
@@ -29,16 +28,16 @@ def workbook(path, **sheets):
     return path
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["é", "cafés", "Größe – €5", "a photo of bear and ßß", "½°±²³ studystudystudy ¿¡", ""])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["é", "cafés", "Größe – €5", "a photo of bear and ßß", "½°±²³ §§§ ¿¡", ""])
 def test_short_texts_with_accents_decode_exactly(text, encoding):
     assert decode_text(text.encode(encoding), "f") == text
 
 
-@pytest.mark.parametrize("data", [b"\x81\x8d\x90\xff", "id,prompt".encode("utf-16-le")])
-def test_other_encodings_are_refused(data):
+@pytest.mark.parametrize(("text", "encoding"), [("un café", "cp1252"), ("кошка", "cp1251"), ("ねこ", "shift_jis")])
+def test_a_code_page_is_refused_rather_than_guessed(text, encoding):
     with pytest.raises(InputError, match="Save it as UTF-8"):
-        decode_text(data, "f")
+        decode_text(f"prompt\n{text}\n".encode(encoding), "f")
 
 
 @pytest.mark.parametrize(
@@ -149,7 +148,7 @@ def test_blocks_may_end_anywhere(tmp_path_factory, form, only, texts):
     else:
         text = table.write_ndjson() if form == "jsonl" else table.write_csv()
         path.write_bytes(text.encode("utf-16" if form == "utf-16" else "utf-8"))
-    with mock.patch("analysis.text.BLOCK_BYTES", 100):
+    with mock.patch("analysis.text.BLOCK_CHARACTERS", 100):
         rows = read_table(path, HEADERS, only=only).rows()
     first = 2 if form in ("csv", "utf-16") else 1
     assert rows == [(str(n), text, None if only else "n", first + n) for n, text in enumerate(texts)]
@@ -165,7 +164,7 @@ def test_blocks_may_end_anywhere(tmp_path_factory, form, only, texts):
     ids=["quote", "cells", "json"],
 )
 def test_faults_in_later_blocks_keep_their_numbers(tmp_path, monkeypatch, name, content, message):
-    monkeypatch.setattr("analysis.text.BLOCK_BYTES", 40)
+    monkeypatch.setattr("analysis.text.BLOCK_CHARACTERS", 40)
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=message):
         read_table(tmp_path / name, HEADERS, only=True)
@@ -189,26 +188,8 @@ def test_the_quick_way_through_json_lines_changes_no_value(tmp_path, lines):
 RECORDS = st.lists(st.fixed_dictionaries({"id": st.text("ab]},\n", min_size=2).map("x{}".format)}), min_size=1)
 
 
-@given(records=RECORDS, indent=st.sampled_from([None, 0, 2]), block=st.integers(1, 60), rows=st.integers(1, 4))
-def test_a_json_list_reads_the_same_wherever_its_blocks_end(records, indent, block, rows):
-    with mock.patch("analysis.text.BLOCK_BYTES", block), mock.patch("analysis.tables.records.PIECE_ROWS", rows):
+@given(records=RECORDS, indent=st.sampled_from([None, 0, 2]), rows=st.integers(1, 4))
+def test_a_json_list_reads_the_same_wherever_its_pieces_end(records, indent, rows):
+    with mock.patch("analysis.tables.records.PIECE_ROWS", rows):
         table = parse_table(json.dumps(records, indent=indent).encode(), "t.json", ["id"])
     assert table.rows() == [(record["id"], row) for row, record in enumerate(records, 1)]
-
-
-def line_at_fault(text):
-    try:
-        json.loads(text)
-    except json.JSONDecodeError as error:
-        return "trailing comma" not in error.msg and error.lineno  # Python 3.13 points at the comma instead.
-    return None
-
-
-@given(records=RECORDS, block=st.integers(1, 60), at=st.floats(0, 1), slip=st.sampled_from(["", ",", "]", "x", '"']))
-def test_a_slip_in_a_json_list_is_found_on_the_line_that_python_names(records, block, at, slip):
-    text = json.dumps(records, indent=1)
-    cut = int(at * (len(text) - 1))
-    text = text[:cut] + slip + text[cut + 1 :]
-    assume(re.match(r"\[\s*\{", text) and (line := line_at_fault(text)))
-    with mock.patch("analysis.text.BLOCK_BYTES", block + 5), pytest.raises(InputError, match=f"line {line}: "):
-        parse_table(text.encode(), "t.json", ["id"])
