@@ -9,12 +9,12 @@ import polars as pl
 
 from analysis.errors import InputError
 from analysis.tables.delimited import delimited, neutralise
-from analysis.tables.headers import ROW, column_name
+from analysis.tables.headers import ROW, UNNAMED, column_name
 from analysis.tables.records import JSON_LINES, json_lines, parse_json, records_pieces
 from analysis.tables.typed import parquet, workbook
 from analysis.text import opened, text_blocks
 
-__all__ = ["JSON_LINES", "ROW", "column_name", "neutralise", "parse_table", "read_pieces", "read_table"]
+__all__ = ["JSON_LINES", "ROW", "UNNAMED", "column_name", "neutralise", "parse_table", "read_pieces", "read_table"]
 
 
 def read_table(path: Path, headers: Collection[str], *, only: bool = False) -> pl.DataFrame:

@@ -34,11 +34,15 @@ def delimited(blocks: Iterator[str], name: str, known: Collection[str], *, only:
     if "\n" not in first:
         first = first.replace("\r", "\n")
     separator, above, header = _find_header(first, known)
-    if not (columns := named_columns(header, name, known)):
+    if not any(map(column_name, header)):
         return
     if len(header) == 1:
         separator = _NO_SEPARATOR
-    width = max(columns.values()) + 1
+    # A cell under no header at the end of a row is more likely the rest of a text than a column.
+    while not column_name(header[-1]):
+        header.pop()
+    columns = named_columns(header, name, known)
+    width = len(header)
     # Two cells past the header's end show a row that has spilled over.
     cells = [str(position) for position in range(width + 2)]
     unread = {str(position) for column, position in columns.items() if only and column not in known}
@@ -58,7 +62,8 @@ def delimited(blocks: Iterator[str], name: str, known: Collection[str], *, only:
         rows += grid.height
         grid = grid.with_columns(_restore(pl.all()) if "'" in text else pl.all(), numbers)
         grid = grid.filter(pl.col(ROW) > above + 1)
-        if (spilled := grid.filter(pl.any_horizontal(pl.nth(width, width + 1).str.contains(r"\S")))).height:
+        spilled = grid.filter(pl.any_horizontal(pl.nth(width, width + 1).str.contains(r"\S")))
+        if spilled.height:
             raise InputError(
                 f"{name}, row {spilled[ROW][0]}: there are more cells than the header names. "
                 f"Put text that contains {separator!r} in double quotes."
@@ -98,8 +103,10 @@ def _whole_rows(blocks: Iterator[str], separator: str, name: str) -> Iterator[st
     lines = 0
     for text in blocks:
         if '"' in text:
-            while text.count('"') % 2 and (more := next(blocks, "")):
+            for more in blocks if text.count('"') % 2 else ():
                 text += more
+                if text.count('"') % 2 == 0:
+                    break
             if not pl.Series([text]).str.contains(strict).item():
                 # Counting quotation marks no longer tells where rows end, so the rest goes in one piece.
                 text = _mend_quotes(text + "".join(blocks), end, name, lines)

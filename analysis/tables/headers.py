@@ -9,6 +9,9 @@ from analysis.errors import InputError
 ROW = "ROW"
 """The column that holds each row's number in its file. No column of the file can clash: theirs are in lower case."""
 
+UNNAMED = "unnamed: "
+"""Among the headers that a caller knows, this asks for the columns without one, as `unnamed: 0` and so on."""
+
 MAX_TITLE_ROWS = 50
 
 
@@ -24,6 +27,9 @@ def named_columns(header: Sequence[str | None], name: str, known: Collection[str
             raise InputError(f"{name} has two columns called “{column}”. Remove or rename one.")
         if column:
             positions.setdefault(column, position)
+    if positions and column_name(UNNAMED) in known:
+        unnamed = (position for position, cell in enumerate(header) if not column_name(cell))
+        positions |= {f"{UNNAMED}{position}": position for position in unnamed}
     return positions
 
 

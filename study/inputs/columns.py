@@ -10,8 +10,8 @@ if TYPE_CHECKING:
 ID_COLUMNS = ("prompt_id", "prompt id", "id")
 TEXT_COLUMNS = ("prompt", "caption", "text", "prompts", "captions", "prompt_text", "prompt text")
 FILE_COLUMNS = ("file_name", "filename", "file name", "image_name", "image_path", "file", "image", "photo", "path")
-NUMBERING = re.compile(r"(.*[ _-])?(#|n[or°]\.?|num|number|index|idx|id|item|row)|unnamed: 0")
-CATEGORY_COLUMNS = ("category", "subset")
+NUMBERING = re.compile(r"(.*[ _-])?(#|n[or°]\.?|num|number|index|idx|id|item|row)|unnamed: \d+|__index_level_0__")
+CATEGORY_COLUMNS = ("category", "subset", "tag", "type")
 
 
 def first_of(table: "pl.DataFrame", names: Sequence[str]) -> str | None:

@@ -24,13 +24,14 @@ def fetch(folder: Path, base_url: str = DEFAULT) -> list[PromptRow]:
     """The pool, from the authors' two files. They are kept in `folder` and downloaded only if not already there."""
     prompts = _download(base_url, folder / "1k_prompts.json", subsets.PROMPTS_SHA256)
     questions = _download(base_url, folder / "1k_qa.json", subsets.QUESTIONS_SHA256)
-    return read_prompts(prompts, questions=questions)
+    return read_prompts(prompts, questions=questions).rows
 
 
 def credit(path: Path, source: str, licence: str) -> dict[str, str]:
     """A pool's source and licence as given or, for the authors' file, as they should be."""
-    theirs = subsets.is_diverse(path)
-    return {"source": source or SOURCE * theirs, "licence": licence or LICENCE * theirs}
+    if subsets.is_diverse(path):
+        return {"source": source or SOURCE, "licence": licence or LICENCE}
+    return {"source": source, "licence": licence}
 
 
 def _download(base_url: str, path: Path, sha256: str) -> Path:

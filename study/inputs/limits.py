@@ -7,3 +7,5 @@ QUESTIONS = 200
 
 FILE_TYPES = ("csv", "json", "jsonl", "txt")
 """The types that a pool can be written as."""
+
+IMAGE_FORMATS = "PNG, JPEG, WebP, AVIF, TIFF or BMP"

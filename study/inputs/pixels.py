@@ -5,17 +5,36 @@ import struct
 from collections.abc import Callable
 from functools import lru_cache
 
-from PIL import ExifTags, Image, ImageCms, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+from PIL import (
+    AvifImagePlugin,
+    BmpImagePlugin,
+    ExifTags,
+    Image,
+    ImageCms,
+    JpegImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+    WebPImagePlugin,
+)
 
 from analysis.errors import InputError
+from study.inputs.limits import IMAGE_FORMATS
 
 MAX_PIXELS = 50_000_000
+DAMAGE = (OSError, SyntaxError, ValueError, TypeError, KeyError, IndexError, EOFError, RuntimeError, struct.error)
+"""What Pillow raises over a broken file."""
+
+# A saved workflow can pass Pillow's limit for one chunk of text. Its limit for all of a file's text still holds.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 
 # Opening through the plugins leaves the pixel limit to us and keeps every other decoder away from users' files.
 _OPENERS: dict[str, Callable[[io.BytesIO], Image.Image]] = {
     "png": PngImagePlugin.PngImageFile,
     "jpg": JpegImagePlugin.JpegImageFile,
     "webp": WebPImagePlugin.WebPImageFile,
+    "avif": AvifImagePlugin.AvifImageFile,
+    "tiff": TiffImagePlugin.TiffImageFile,
+    "bmp": BmpImagePlugin.BmpImageFile,
 }
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -29,31 +48,41 @@ _UPRIGHT = {
 
 
 def extension(data: bytes, name: str = "The file") -> str:
-    """`png`, `jpg` or `webp`, going by the contents."""
+    """The format, going by the contents."""
     if data.startswith(b"\x89PNG\r\n\x1a\n"):
         return "png"
     if data.startswith(b"\xff\xd8\xff"):
         return "jpg"
     if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
         return "webp"
-    raise InputError(f"{name} is not a PNG, JPEG or WebP image.")
+    if data[4:8] == b"ftyp" and (b"avif" in data[8:32] or b"avis" in data[8:32]):
+        return "avif"
+    if data.startswith((b"II*\0", b"MM\0*")):
+        return "tiff"
+    if data.startswith(b"BM"):
+        return "bmp"
+    raise InputError(f"{name} is not a {IMAGE_FORMATS} image.")
 
 
-def decode(data: bytes, name: str) -> Image.Image:
-    """The image upright, in 8-bit sRGB, over white where it is transparent, and without metadata."""
-    opener = _OPENERS[extension(data, name)]
+def header(data: bytes, name: str = "The file") -> Image.Image:
+    """The file, with none of its pixels decoded yet."""
+    return _OPENERS[extension(data, name)](io.BytesIO(data))
+
+
+def decode(data: bytes, name: str, *, new: bool = False) -> Image.Image:
+    """The image upright, in 8-bit sRGB, over white where it is transparent, and without metadata.
+
+    A `new` file is refused if it is animated. One that a study already holds stays the frame that its raters saw.
+    """
     try:
-        file = opener(io.BytesIO(data))
-        if file.width * file.height > MAX_PIXELS:
-            raise InputError(
-                f"{name} has {file.width} × {file.height} pixels, above the limit of {MAX_PIXELS // 10**6} million."
-            )
+        file = header(data, name)
+        _refuse_unshowable(file, name, new)
         file.load()
-        turn = _UPRIGHT.get(file.getexif().get(ExifTags.Base.Orientation, 1))
+        turn = _turn(file)
         image = _flatten(file)
     except InputError:
         raise
-    except (OSError, SyntaxError, ValueError, EOFError, struct.error, Image.DecompressionBombError):
+    except (*DAMAGE, Image.DecompressionBombError):
         raise InputError(f"{name} is damaged or cut short, and cannot be read as an image.") from None
     # Either way the result is a plain image, with none of the file's tags or text.
     image = image.copy() if turn is None else image.transpose(turn)
@@ -61,11 +90,30 @@ def decode(data: bytes, name: str) -> Image.Image:
     return image
 
 
+def _refuse_unshowable(file: Image.Image, name: str, new: bool) -> None:
+    if file.width * file.height > MAX_PIXELS:
+        raise InputError(
+            f"{name} has {file.width} × {file.height} pixels, above the limit of {MAX_PIXELS // 10**6} million."
+        )
+    if new and getattr(file, "is_animated", False):
+        raise InputError(f"{name} has several frames, and raters would see only one. Save the frame that you mean.")
+    if file.format == "TIFF" and file.mode in ("I", "F"):
+        raise InputError(f"{name} holds numbers with no agreed brightness. Save it with 8 or 16 bits a channel.")
+
+
+def _turn(file: Image.Image) -> Image.Transpose | None:
+    """What makes the image upright. Broken EXIF data is ignored, as browsers do."""
+    try:
+        return _UPRIGHT.get(file.getexif().get(ExifTags.Base.Orientation, 1))
+    except DAMAGE:
+        return None
+
+
 def is_plain(data: bytes) -> bool:
     """Whether a file that `decode` accepts holds RGB pixels and nothing else, so that any reader shows it alike."""
     kind = extension(data)
-    file = _OPENERS[kind](io.BytesIO(data))
-    if file.mode != "RGB":
+    file = header(data)
+    if file.mode != "RGB" or kind not in ("png", "jpg", "webp"):
         return False
     if isinstance(file, JpegImagePlugin.JpegImageFile):
         return all(marker in ("APP0", "APP14") for marker, _ in file.applist) and data.endswith(b"\xff\xd9")
@@ -87,7 +135,8 @@ def _flatten(image: Image.Image) -> Image.Image:
     if image.mode != mode:
         image.info.pop("transparency", None)
         image = image.convert(mode)
-    if profile and (transform := _to_srgb(profile, mode)):
+    transform = _to_srgb(profile, mode) if isinstance(profile, bytes) else None
+    if transform:
         image = transform.apply(image)
     if image.mode != "RGB":
         image = image.convert("RGB")
@@ -100,7 +149,8 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     """16-bit greyscale, scaled. Pillow's own conversion clips it to white."""
     wide = image.convert("I")
     grey = wide.point(lambda value: value / 257 + 0.5).convert("L")
-    if (clear := image.info.get("transparency")) is not None:
+    clear = image.info.get("transparency")
+    if clear is not None:
         grey.putalpha(wide.point([255 * (value != clear) for value in range(2**16)], "L"))
     grey.info = {}
     return grey

@@ -15,7 +15,7 @@ from analysis.errors import InputError
 from generation.settings import Overrides
 from study.inputs import limits
 from study.inputs.columns import ID_COLUMNS, TEXT_COLUMNS, first_of
-from study.inputs.names import Names, words
+from study.inputs.names import Names, whole_number, words
 
 FIELDS = ("question", "choices", "answer", "element", "element_type")
 
@@ -75,10 +75,14 @@ def _at(where: str) -> Iterator[None]:
 
 def _asked_about(prompt_id: str | None, caption: str, names: Names) -> str:
     if prompt_id is None:
-        if len(ids := names.by_text(caption)) != 1:
+        ids = names.by_name(caption)
+        if len(ids) != 1:
             raise InputError(f"{len(ids)} prompts have the text “{caption}”. Add a field called id.")
         return ids[0]
-    if (text := names.prompts.get(prompt_id)) is None:
+    if prompt_id not in names.prompts:
+        prompt_id = whole_number(prompt_id)
+    text = names.prompts.get(prompt_id)
+    if text is None:
         raise InputError(f"no prompt has the id “{prompt_id}”.")
     if caption and caption != text and words(caption) != words(text):
         raise InputError(f"the question is about “{caption}”, but prompt “{prompt_id}” is “{text}”.")

@@ -14,3 +14,5 @@ class PromptRow:
     questions: list[dict[str, Any]] = field(default_factory=list)
     overrides: dict[str, Any] = field(default_factory=dict)
     reference: Source | None = None
+    by_row: bool = field(default=False, compare=False)
+    """The file gave no id, so `id` only counts its rows."""

@@ -1,6 +1,7 @@
 """The files in a folder or a zip, behind one interface. Nothing is ever unpacked to disk."""
 
 import os
+import posixpath
 import stat
 import unicodedata
 import zipfile
@@ -19,7 +20,7 @@ MAX_FILES = 200_000
 MAX_FILE_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 50_000_000_000
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif", ".tif", ".tiff", ".bmp")
 _STRAY = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "icon\r"}
 _UTF8_NAMES = 0x800
 
@@ -39,6 +40,15 @@ class Source:
     def check_size(self) -> None:
         if self.size > MAX_FILE_BYTES:
             raise InputError(f"{self.name} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB for one file.")
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    @property
+    def stem(self) -> str:
+        """The whole path without its extension."""
+        return posixpath.splitext(self.name)[0]
 
     @property
     def is_image(self) -> bool:
@@ -130,7 +140,8 @@ def _members(path: Path) -> Iterator[Source]:
             continue
         if member.flag_bits & 1:
             raise InputError(f"{path.name} is protected by a password. Zip the files without one.")
-        if (name := "/".join(parts)) in seen:
+        name = "/".join(parts)
+        if name in seen:
             raise InputError(f"{path.name} holds two files called {name}.")
         seen.add(name)
         yield Source(name, member.file_size, _InZip(archive, member, name))

@@ -30,7 +30,7 @@ def test_fetching_gives_the_same_pool_as_the_files_on_disk(real_data, served, tm
     assert len(rows) == 1011
     assert sum(len(row.questions) for row in rows) == 7397
     assert list(Counter(row.category for row in rows).values()) == [38] * 9 + [36, 127, 125, 381]
-    assert rows == read_prompts(folder / "1k_prompts.json", questions=folder / "1k_qa.json")
+    assert rows == read_prompts(folder / "1k_prompts.json", questions=folder / "1k_qa.json").rows
     shutil.rmtree(folder)
     assert fetch(tmp_path / "cache", url) == rows
 
@@ -41,7 +41,7 @@ def test_a_changed_file_is_refused_and_not_kept(served, tmp_path):
     with pytest.raises(InputError, match="SHA-256"):
         fetch(tmp_path / "cache", url)
     assert not (tmp_path / "cache").exists()
-    assert read_prompts(folder / "1k_prompts.json")[0].category == ""
+    assert read_prompts(folder / "1k_prompts.json").rows[0].category == ""
 
 
 def test_a_failed_download_says_what_to_do(served, tmp_path):

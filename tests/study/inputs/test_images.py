@@ -9,11 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.errors import InputError
-from study.inputs import sources
-from study.inputs.images import match_images
-from study.inputs.names import file_stem
+from study.inputs import images, sources
+from study.inputs.names import Names, file_stem
+from study.inputs.naming import Unclear
 
 POOL = {"1": "A cat, asleep.", "2": "un café", "3": "7"}
+
+
+def match_images(path, pool):
+    return images.match_images(path, Names(pool))
 
 
 def zipped(path, files, **options):
@@ -40,7 +44,7 @@ def match(request, tmp_path):
 
 
 def contents(matching):
-    return {key: [image.read().decode() for image in images] for key, images in matching.matched.items()}
+    return {key: [image.read().decode() for image in found] for key, found in matching.matched.items()}
 
 
 def numbered(numbers):
@@ -98,7 +102,7 @@ def test_long_texts_match_when_cut_short(match):
 )
 @pytest.mark.parametrize(("name", "prompt_id"), [("{}.png", "{}"), ("run/{:03}/a.png", "{}"), ("p{}.png", "P{}")])
 def test_a_possible_shift_is_refused(match, files, ids, name, prompt_id):
-    with pytest.raises(InputError, match=r"0-based.*1-based"):
+    with pytest.raises(Unclear, match=r"numbered from|numbers were one"):
         match([name.format(number) for number in files], {prompt_id.format(number): "text" for number in ids})
 
 
@@ -115,14 +119,12 @@ def test_numbers_that_agree_are_accepted(match, files, ids):
     [
         (["1.png", "1.jpg"], POOL, "1.jpg and 1.png both match prompt “1”"),
         (["1.png", "01.png"], POOL, "both match"),
-        (["1.png", "1/a.png"], POOL, "both match"),
         (["07.png"], {"7": "a", "007": "b"}, "fits both prompt “7” and prompt “007”"),
         (["a cat.png"], {"1": "a cat", "2": "a cat"}, "fits both"),
-        (["a.png", "b.png"], {"a": "b", "b": "a"}, "ids and their texts equally well"),
-        (["3/1.png", "3/2.png"], POOL, "3/ could hold one prompt's candidates"),
-        (["1/grid.png", "1/samples/0.png", "2/grid.png"], POOL, "both in itself and in a subfolder"),
-        (["sd/1.png", "mine/1.png"], POOL, "No image in run.* matches a prompt; the first is mine/1.png"),
-        (["notes.txt"], POOL, "holds no PNG, JPEG or WebP"),
+        (["a.png", "b.png"], {"a": "b", "b": "a"}, "More than one part"),
+        (["3/1.png", "3/2.png"], POOL, "More than one part"),
+        (["sd/1.png", "mine/1.png"], POOL, "If mine/ and sd/ hold different methods"),
+        (["notes.txt"], POOL, "holds no PNG, JPEG, WebP"),
     ],
 )
 def test_anything_ambiguous_is_refused(match, names, pool, message):
@@ -158,10 +160,10 @@ def test_a_manifest_settles_a_missing_first_image(match):
     [
         ("file_name,id\n../outside.png,1", "row 2: “../outside.png” is not"),
         ("file_name,id\n{outside},1", "row 2: .* is not"),
-        ("file_name,id\na.png,0\na.png,1", "0-based"),
+        ("file_name,id\na.png,0\na.png,1", "numbered from 0"),
         ("file_name,id,text\na.png,1,un café", "row 2: in the pool, “un café” is not the prompt with id “1”"),
         ("file_name,id,text\na.png,0,un café", "row 2: in the pool"),
-        ("file_name,id,text\na.png,0,\na.png,1,", "0-based"),
+        ("file_name,id,text\na.png,0,\na.png,1,", "numbered from 0"),
         ("file_name,id\na.png,", "row 2: the row names no prompt"),
         ("file_name,seed\na.png,1", "needs a column"),
     ],
@@ -216,9 +218,9 @@ def test_limits(tmp_path, monkeypatch, limit):
 def test_threads_can_read_one_zip(tmp_path):
     files = {f"{number}.png": f"{number} " * 5000 for number in range(1, 200)}
     path = zipped(tmp_path / "run.zip", files, compression=zipfile.ZIP_DEFLATED)
-    images = [found[0] for found in match_images(path, numbered(range(1, 200))).matched.values()]
+    found = [each[0] for each in match_images(path, numbered(range(1, 200))).matched.values()]
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(lambda image: image.read().decode(), images)) == list(files.values())
+        assert list(pool.map(lambda image: image.read().decode(), found)) == list(files.values())
 
 
 IDS = st.text("aA./\\%~ é:1", min_size=1, max_size=4) | st.sampled_from(

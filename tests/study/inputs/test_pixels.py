@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from analysis.errors import InputError
 from study.inputs.pixels import decode, extension, is_plain
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL")  # It remarks on the files that are broken here.
+
+KINDS = ["PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP"]
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (12, 16, 3), dtype=np.uint8))
 
 
@@ -44,6 +47,10 @@ def swapped_profile():
         (encode(flat("RGB", (1, 2, 3)), transparency=(1, 2, 3)), (255, 255, 255)),
         (encode(palette([10, 20, 30])), (10, 20, 30)),
         (encode(palette([0, 0, 0]), transparency=b"\x80"), (127, 127, 127)),
+        (encode(flat("RGB", (90, 90, 90)), "AVIF", quality=100), (90, 90, 90)),
+        (encode(flat("RGB", (10, 20, 30)), "BMP"), (10, 20, 30)),
+        (encode(flat("RGBA", (255, 0, 0, 128)), "TIFF", compression="tiff_lzw"), (255, 127, 127)),
+        (encode(flat("I;16", 100 * 257), "TIFF"), (100, 100, 100)),
         (encode(flat("1", 1)), (255, 255, 255)),
         (encode(flat("L", 90), "JPEG"), (90, 90, 90)),
         (encode(flat("I;16", 100 * 257)), (100, 100, 100)),
@@ -90,12 +97,12 @@ def test_text_after_the_pixels_is_noticed():
 
 
 def test_the_format_goes_by_the_contents():
-    assert [extension(encode(NOISE, kind)) for kind in ("PNG", "JPEG", "WEBP")] == ["png", "jpg", "webp"]
-    with pytest.raises(InputError, match=r"a\.png is not a PNG, JPEG or WebP"):
+    assert [extension(encode(NOISE, kind)) for kind in KINDS] == ["png", "jpg", "webp", "avif", "tiff", "bmp"]
+    with pytest.raises(InputError, match=r"a\.png is not a PNG, JPEG, WebP"):
         decode(encode(NOISE, "GIF"), "a.png")
 
 
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("kept", [0.1, 0.5, 0.9])
 def test_a_file_that_is_cut_short_is_named(kind, kept):
     data = encode(NOISE, kind)
@@ -110,7 +117,7 @@ def test_too_many_pixels_are_refused_from_the_header():
         decode(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:], "a")
 
 
-@given(kind=st.sampled_from(["PNG", "JPEG", "WEBP"]), at=st.integers(0, 150), value=st.integers(0, 255))
+@given(kind=st.sampled_from(KINDS), at=st.integers(0, 150), value=st.integers(0, 255))
 def test_a_changed_byte_gives_an_image_or_a_message(kind, at, value):
     data = bytearray(encode(NOISE, kind))
     data[at] = value
@@ -118,3 +125,36 @@ def test_a_changed_byte_gives_an_image_or_a_message(kind, at, value):
         assert decode(bytes(data), "a.png").mode == "RGB"
     except InputError as error:
         assert str(error).startswith("a.png")
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "AVIF"])
+def test_the_other_formats_are_turned_once_and_never_passed_on_as_they_are(kind):
+    exif = Image.Exif()
+    exif[274] = 6
+    assert decode(encode(NOISE, kind, exif=exif), "a").size == (12, 16)
+    assert not is_plain(encode(NOISE, kind))
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+@pytest.mark.parametrize("exif", [b"Exif\0\0not a TIFF header", b"Exif\0\0II*\0", b"Exif\0\0II*\0\xff\xff\xff\x7f"])
+def test_broken_exif_is_ignored(kind, exif):
+    assert decode(encode(NOISE, kind, exif=exif), "a").tobytes() == decode(encode(NOISE, kind), "a").tobytes()
+
+
+def test_a_large_chunk_of_text_is_no_fault():
+    text = PngImagePlugin.PngInfo()
+    text.add_text("workflow", "x" * 5_000_000, zip=True)
+    assert decode(encode(NOISE, pnginfo=text), "a").tobytes() == NOISE.tobytes()
+
+
+@pytest.mark.parametrize("kind", ["PNG", "WEBP", "AVIF", "TIFF"])
+def test_a_new_file_of_several_frames_is_refused_and_a_stored_one_still_opens(kind):
+    data = encode(NOISE, kind, save_all=True, append_images=[ImageOps.invert(NOISE)])
+    with pytest.raises(InputError, match=r"a\.png has several frames"):
+        decode(data, "a.png", new=True)
+    assert decode(data, "a.png").size == NOISE.size
+
+
+def test_floating_point_pixels_are_refused_rather_than_shown_black():
+    with pytest.raises(InputError, match="no agreed brightness"):
+        decode(encode(flat("F", 0.5), "TIFF"), "a")

@@ -1,15 +1,18 @@
 import json
+import shutil
 import zipfile
+from pathlib import Path
 
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.errors import InputError
-from study.inputs import limits
-from study.inputs.prompts import PromptRow, WhichColumn, read_prompts
 from study.publish.exports.prompts import COLUMNS, write_prompts
+from study.inputs import limits, prompts
+from study.inputs.prompts import PromptRow, WhichColumn
 
 QUESTION = {"question": "a cat?", "choices": ["yes", "no"], "answer": "yes", "element": "cat", "element_type": "animal"}
 POOL = [PromptRow("007", "un café, “très” chaud", "food"), PromptRow("NA", "null")]
@@ -26,6 +29,10 @@ def save(tmp_path):
         return path
 
     return save
+
+
+def read_prompts(path, **options):
+    return prompts.read_prompts(path, **options).rows
 
 
 def pairs(rows):
@@ -92,6 +99,11 @@ def test_an_unclear_text_column_is_asked_for(save, header, columns):
         ("p.txt", "a cat\na\0dog\n", "row 2: the text contains a NUL"),
         ("p.json", '["a cat", "a \\ud83d"]', "row 2: the text holds half of a character"),
         ("p.json", {"1": "a cat", "2": {"prompt": ["a", "b"]}}, "row 2: the text is a list"),
+        ("p.csv", ",prompt\n0,\"['a', 'b']\"\n", "row 2: the text is a list"),
+        ("p.json", {"1": ["a", "b"], "2": ["c"]}, "“1” has a list of texts"),
+        ("p.txt", '{\n "pets": ["a cat"\n}', "line 3: this is not valid JSON"),
+        ("p.csv", "id,category,text\n1,x,a\n2,x,b\n3,y,c\n2,y,d\n5,y,e", "the id “2” is a duplicate"),
+        ("p.csv", "id,text,question\n1,a,x?\n2,a,y?\n3,b,z?", "has a row for each question"),
         ("p.json", "[" * 100_000, "p.json"),
         ("p.csv", "id,text\n", "p.csv has no prompts"),
         ("p.txt", "\n", "p.txt has no prompts"),
@@ -210,7 +222,7 @@ def test_longest_needs_photos_to_group_by(save):
         read_prompts(save("p.txt", "a\nb"), longest=True)
 
 
-@pytest.mark.parametrize("header", ["No.", "#", "Index", "prompt_number", "Unnamed: 0", "sample id"])
+@pytest.mark.parametrize("header", ["", "No.", "#", "Index", "prompt_number", "Unnamed: 0", "sample id"])
 @pytest.mark.parametrize("numbers", [(2, 1, 3, 4), (1, 2, 4, 5), (3, 2, 1, 0)])
 def test_a_sorted_or_thinned_sheet_is_not_numbered_afresh(save, header, numbers):
     rows = [f"{header},prompt", *(f"{number},scene {number}" for number in numbers)]
@@ -222,8 +234,109 @@ def test_a_sorted_or_thinned_sheet_is_not_numbered_afresh(save, header, numbers)
     ("header", "numbers"), [("no", "123"), ("index", "012"), ("number", "211"), ("seed", "321"), ("coco_id", "987")]
 )
 def test_numbers_that_cannot_mislead_are_ignored(save, header, numbers):
-    rows = read_prompts(save("p.csv", "\n".join([f"{header},prompt", *(f"{number},a cat" for number in numbers)])))
+    rows = read_prompts(
+        save("p.csv", "\n".join([f"{header},prompt", *(f"{number},cat {at}" for at, number in enumerate(numbers))]))
+    )
     assert [row.id for row in rows] == ["1", "2", "3"]
+
+
+TWO_BY_TWO = [("a cat", "pets"), ("a dog", "pets"), ("a pear", "food"), ("a plum", "food")]
+BY_CATEGORY = {"pets": ["a cat", "a dog"], "food": ["a pear", "a plum"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("p.json", BY_CATEGORY),
+        ("p.txt", json.dumps(BY_CATEGORY, indent=2)),
+        ("p.csv", BY_CATEGORY),
+        ("p.txt", "\n".join(json.dumps({"tag": tag, "prompt": text}) for text, tag in TWO_BY_TWO)),
+        ("p.json", {"prompt": [text for text, _ in TWO_BY_TWO], "type": [tag for _, tag in TWO_BY_TWO]}),
+        ("p.csv", "Type,Prompt\npets,a cat\nPETS,a dog\nfood,a pear\nFood,a plum"),
+        ("p.csv", "category,prompt,seed\n" + "".join(f"{c},{t},{n}\n" for t, c in TWO_BY_TWO for n in (5, 6))),
+    ],
+)
+def test_categories_as_published_files_give_them(save, name, content):
+    rows = read_prompts(save(name, content))
+    assert [(row.id, row.text, row.category) for row in rows] == [(str(n), *row) for n, row in enumerate(TWO_BY_TWO, 1)]
+    assert all(row.by_row for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("p.csv", "id,prompt\n12.0,a cat\n3.0,a dog", ["12", "3"]),
+        ("p.csv", "id,prompt\n1.0,a cat\n1.1,a dog", ["1.0", "1.1"]),
+        ("p.csv", "id,category,prompt\n0,pets,a cat\n0,wild,a dog", ["pets/0", "wild/0"]),
+        ("p.json", {"pets": {"0": "a cat"}, "wild": {"0": "a dog"}}, ["pets/0", "wild/0"]),
+        ("p.csv", "id,prompt,question\n7,a cat,x?\n7,a cat,y?\n4,a dog,z?", ["7", "4"]),
+        (
+            "p.csv",
+            "proposition_id,item_id,text,type\n1,c_7,a cat,noun\n2,c_7,a cat,verb\n1,c_4,a dog,noun",
+            ["c_7", "c_4"],
+        ),
+        ("p.csv", "text,question\na cat,x?\na cat,y?\na dog,z?", ["1", "2"]),
+        ("p.csv", "id,item,text,question\n1,7,a cat,x?\n2,7,a cat,y?\n3,4,a dog,z?", ["7", "4"]),
+        ("p.txt", "7. a cat\n4. a dog", ["7", "4"]),
+        ("p.txt", "7\ta cat\n4\ta dog", ["7", "4"]),
+        ("p.json", {"prompt": {"0": "a cat", "1": "a dog"}}, ["1", "2"]),
+    ],
+)
+def test_ids_as_published_files_give_them(save, name, content, expected):
+    assert pairs(read_prompts(save(name, content))) == list(zip(expected, ["a cat", "a dog"], strict=True))
+
+
+@pytest.mark.parametrize(
+    "lines", [["{red|blue} cat", "a dog"], ["[sic] a cat", "a dog"], ["3 cats", "2 dogs"], ["a", "a"]]
+)
+def test_lines_that_only_look_like_something_else_are_prompts(save, lines):
+    assert [row.text for row in read_prompts(save("p.txt", "\n".join(lines)))] == lines
+
+
+def test_notes_say_what_was_left_out(save):
+    read = prompts.read_prompts(save("p.csv", ",id,prompt,question,empty\n0,7,a cat,x?,\n1,7,a cat,y?,\n"))
+    assert read.notes == [
+        "These columns of p.csv were not used: question, unnamed: 0.",
+        "The 2 rows of p.csv repeat their prompts, and each was taken once.",
+    ]
+    assert prompts.read_prompts(save("p.csv", CSV)).notes == []
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {"10.txt": "a dog\n", "2.txt": "a cat", "m7.txt": "a hen"},
+            [("2", "a cat", ""), ("10", "a dog", ""), ("m7", "a hen", "")],
+        ),
+        ({"1.txt": "a cat,\nasleep"}, [("1", "a cat,\nasleep", "")]),
+        ({"pets/0.txt": "a cat", "wild/0.txt": "a fox"}, [("pets/0", "a cat", "pets"), ("wild/0", "a fox", "wild")]),
+        (
+            {"color.txt": "red\nblue", "shape.json": [{"prompt": "round"}]},
+            [("1", "red", "color"), ("2", "blue", "color"), ("3", "round", "shape")],
+        ),
+    ],
+)
+def test_a_folder_of_files(save, tmp_path, files, expected):
+    for name, content in files.items():
+        save(f"pool/{name}", content)
+    for path in (tmp_path / "pool", Path(shutil.make_archive(tmp_path / "pool", "zip", tmp_path, "pool"))):
+        assert [(row.id, row.text, row.category) for row in read_prompts(path)] == expected
+
+
+def test_a_folder_of_single_prompts_and_lists_is_refused(save):
+    save("pool/cat.txt", "a cat")
+    with pytest.raises(InputError, match=r"cat\.txt holds one prompt, but dogs\.txt has several lines"):
+        read_prompts(save("pool/dogs.txt", "a dog\na pup").parent)
+
+
+def test_a_shuffled_sheet_whose_numbers_have_no_header(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "p.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([["Prompt", None], ["a dog", 2], ["a cat", 1]]):
+            sheet.write_row(at, 0, row)
+    with pytest.raises(InputError, match="column without a header is 2"):
+        read_prompts(tmp_path / "p.xlsx")
 
 
 AWKWARD = st.sampled_from(["=1+1", "'=1", "NA", "007", "text", "id", "prompt", "sep=;", '"a"', "a,b;c\td", "[a]", "😀"])
@@ -234,7 +347,7 @@ ROWS = st.builds(
     PromptRow,
     id=TEXT.filter(bool),
     text=TEXT.filter(bool),
-    category=TEXT,
+    category=TEXT.map(str.lower),
     questions=st.lists(TEXT.map(lambda element: {**QUESTION, "element": element}), max_size=2),
     overrides=st.sampled_from([{}, {"parts": ["a", {"text": "é", "weight": -1}]}, {"tokens": []}]),
 )
