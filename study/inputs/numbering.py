@@ -79,7 +79,6 @@ def read_numbers(
     counts, doubt = _counts(runs, naming, names, deliberate)
     outcomes = {count: read(count) for count in counts}
     if agrees:
-        # Other evidence can also vouch for a way to count that the numbers alone would not suggest.
         fitting = _distinct(outcomes, agrees)
         if not fitting:
             raise Contradicted(outcomes[counts[0]])
@@ -253,10 +252,10 @@ def _counters(run: _Run) -> Iterator[tuple[Count, str]]:
 
 def _readings(outcomes: dict[Count, Matched], runs: list[_Run], names: Names) -> list[Reading]:
     """Each way to count, shown by the images that best tell it from the others."""
-    images = sorted((image for run in runs for image in run.given), key=lambda image: len(image))
+    images = sorted((image for run in runs for image in run.given), key=len)
     telling = max(images[:500], key=lambda image: _told_apart(image, outcomes.values()))
     readings = []
-    for count, matched in outcomes.items():
+    for count, matched in sorted(outcomes.items(), key=lambda outcome: outcome[0] == AS_WRITTEN):
         image = telling if telling in matched else next(iter(matched))
         shows = f"{image} shows {quoted(names.prompts[matched[image]])}"
         if count.each > 1:

@@ -2,14 +2,14 @@
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from analysis.errors import InputError
-from study.inputs.names import Names, numbered, quoted
+from study.inputs.names import Names, numbered, quoted, words
 from study.inputs.naming import Reading, Unclear
 from study.inputs.sources import Source
 
@@ -126,7 +126,7 @@ def _by_id(paths: dict[str, list[str]], names: Names, lacking: Collection[str]) 
     # A place that shares no image with the widest is a stray's. One that does is another reading of the same paths.
     first = next(place for place in fitting if not place.tokens.keys().isdisjoint(widest.tokens))
     if first is widest or _is_complete(first, names) or _fills(first, lacking):
-        return first, [widest] if _holds_sentences(first, paths) else []
+        return first, [first] if _holds_sentences(first, paths, names) else []
     lone_or_strange = len(set(first.tokens.values())) == 1 or len(first.ids) < len(first.tokens)
     if lone_or_strange and (_is_complete(widest, names) or _fills(widest, lacking)):
         return widest, []
@@ -196,13 +196,16 @@ def _fills(place: Place, lacking: Collection[str]) -> bool:
     return len(place.ids) == len(place.tokens) and all(prompt_id in lacking for prompt_id in place.prompts)
 
 
-def _holds_sentences(place: Place, paths: dict[str, list[str]]) -> bool:
-    """Numbered folders that each hold several worded names are seeds, and those names are another pool's prompts."""
-    worded = defaultdict(set)
-    for image, token in place.tokens.items():
-        if len(paths[image]) - 1 != place.depth and token.isdecimal() and _SENTENCE.search(paths[image][-1]):
-            worded[token].add(re.sub(r"\d", "", paths[image][-1]))
-    return any(len(found) > 1 for found in worded.values())
+def _holds_sentences(place: Place, paths: dict[str, list[str]], names: Names) -> bool:
+    """Numbered folders of files named after other prompts than their own are seeds, or belong to another pool."""
+    foreign = set()
+    for image, ids in place.ids.items():
+        stem = paths[image][-1]
+        if len(paths[image]) - 1 != place.depth and place.tokens[image].isdecimal() and _SENTENCE.search(stem):
+            text = words(re.sub(_SAMPLE, "", stem))
+            if text not in words(re.sub(_SAMPLE, "", names.prompts[ids[0]])):
+                foreign.add(text)
+    return len(foreign) >= min(2, len(set(place.tokens.values())))
 
 
 def category_of(image: str, place: Place | None, names: Names) -> str:

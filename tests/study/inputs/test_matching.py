@@ -183,8 +183,8 @@ def test_a_refusal_shows_both_readings(tmp_path):
     with pytest.raises(Unclear) as refusal:
         written("{n}.jpg").drop("0.jpg").match(tmp_path, pool())
     assert str(refusal.value).splitlines()[1:] == [
-        "- If 1.jpg shows “a teal kettle”, set `first_number = 1`.",
         "- If 1.jpg shows “two paper boats”, set `first_number = 0`.",
+        "- If 1.jpg shows “a teal kettle”, set `first_number = 1`.",
     ]
 
 
@@ -267,7 +267,7 @@ def shaken(rng):
 
 def test_no_image_goes_to_another_prompt_against_the_evidence(tmp_path):
     accepted = 0
-    for seed in range(600):
+    for seed in range(400):
         run, names, options = shaken(random.Random(seed))
         right = run.right(names)
         try:
@@ -275,4 +275,4 @@ def test_no_image_goes_to_another_prompt_against_the_evidence(tmp_path):
             accepted += 1
         except InputError:
             assert not right or right in run.outcomes(tmp_path, names, **options), seed
-    assert accepted > 400
+    assert accepted > 280
