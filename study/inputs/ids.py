@@ -31,12 +31,14 @@ def id_column(table: pl.DataFrame, text: str, name: str) -> str | None:
 
 def _column_behind_repeats(table: pl.DataFrame, text: str) -> str | None:
     """Where a prompt has a row for each question or seed, the column such as item_id that goes with its text."""
+    fits = {}
     for column in table.columns:
         if column not in (ROW, text) and (NUMBERING.fullmatch(column) or re.fullmatch(r"\w+id|key", column)):
-            values = table[column].n_unique()
-            if 1 < values < table.height and table.n_unique([column, text]) == values and (table[column] != "").all():
-                return column
-    return None
+            values, pairs = table[column].n_unique(), table.n_unique([column, text])
+            # A few rows whose text differs are slips, which the check for repeated ids then names.
+            if values > 1 and pairs < table.height and 2 * pairs <= 3 * values and (table[column] != "").all():
+                fits[column] = pairs - values
+    return min(fits, key=fits.__getitem__, default=None)
 
 
 def tidied(table: pl.DataFrame) -> pl.DataFrame:

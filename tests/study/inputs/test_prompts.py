@@ -104,6 +104,7 @@ def test_an_unclear_text_column_is_asked_for(save, header, columns):
         ("p.txt", '{\n "pets": ["a cat"\n}', "line 3: this is not valid JSON"),
         ("p.csv", "id,category,text\n1,x,a\n2,x,b\n3,y,c\n2,y,d\n5,y,e", "the id “2” is a duplicate"),
         ("p.csv", "id,text,question\n1,a,x?\n2,a,y?\n3,b,z?", "has a row for each question"),
+        ("p.csv", "item_id,text,question\n7,a,x?\n7,b,y?\n4,c,z?\n4,c,w?", "row 3: the id “7” is a duplicate"),
         ("p.json", "[" * 100_000, "p.json"),
         ("p.csv", "id,text\n", "p.csv has no prompts"),
         ("p.txt", "\n", "p.txt has no prompts"),
