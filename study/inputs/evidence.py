@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from analysis.text import decode_text
+from study.common.parallel import in_threads
+from study.common.progress import Progress, tracked
 from study.inputs import embedded
 from study.inputs.embedded import Recorded
 from study.inputs.names import Names, quoted
 from study.inputs.naming import Evidence, Reading, Unclear
 from study.inputs.sources import Source
-from study.parallel import in_threads
-from study.progress import Progress, tracked
 
 SIDECARS = (".txt", ".caption", ".json")
 FOLDER_SIDECARS = ("metadata.jsonl", "metadata.json", "prompt.txt")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.errors import InputError
+from study.common.progress import Progress, silent
 from study.inputs import evidence, patterns
 from study.inputs.evidence import Claim, Claims
 from study.inputs.limits import IMAGE_FORMATS
@@ -22,7 +23,6 @@ from study.inputs.naming import Evidence, Moved, Naming, Reading, Unclear
 from study.inputs.numbering import Contradicted, Matched, read_numbers
 from study.inputs.patterns import Place
 from study.inputs.sources import Source, list_files
-from study.progress import Progress, silent
 
 _USE_MANIFEST = "add a metadata.csv with the columns file_name and prompt"
 

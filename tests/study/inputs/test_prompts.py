@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.errors import InputError
-from study.publish.exports.prompts import COLUMNS, write_prompts
 from study.inputs import limits, prompts
 from study.inputs.prompts import PromptRow, WhichColumn
+from study.publish.exports.prompts import COLUMNS, write_prompts
 
 QUESTION = {"question": "a cat?", "choices": ["yes", "no"], "answer": "yes", "element": "cat", "element_type": "animal"}
 POOL = [PromptRow("007", "un café, “très” chaud", "food"), PromptRow("NA", "null")]
