@@ -1,22 +1,41 @@
 """Making the database agree with a study file, all at once or not at all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import tomlkit
 from django.conf import settings
 from django.db import transaction
+from django.db.models import F
 
-from study.actions import candidates, checks, deck, freezing, history, illustrations, images, methods, pools, studies
+from analysis.errors import InputError
+from study.actions import (
+    candidates,
+    checks,
+    cleanup,
+    deck,
+    freezing,
+    history,
+    illustrations,
+    images,
+    methods,
+    pools,
+    studies,
+)
 from study.common.progress import Progress, silent
 from study.common.validation import suggestion
 from study.config.studyfile import StudyFile
 from study.errors import UserError
 from study.inputs import diverse
-from study.inputs.images import match_images
-from study.inputs.prompts import PromptRow, read_prompts
+from study.inputs.images import Matching, match_images
+from study.inputs.names import Names, words
+from study.inputs.naming import Evidence, Moved, Naming, Reading, Unclear
+from study.inputs.prompts import PromptFile, PromptRow, read_prompts
 from study.inputs.sources import Source
-from study.models import Event, Method, Pool, Study
+from study.models import Event, Method, Pool, Slot, Study
+from study.queries import imports
 
 DIVERSE_1K = "diverse-1k"
 
@@ -28,6 +47,8 @@ class Folder:
     stored: dict[str, list[candidates.Stored]]
     missing: list[str]
     left_over: list[str]
+    matched_by: list[Evidence]
+    counting: dict[str, Any]
 
 
 @dataclass
@@ -35,22 +56,33 @@ class Applied:
     study: Study
     created: bool
     folders: dict[str, Folder]
+    notes: list[str]
 
 
-def apply(file: StudyFile, progress: Progress = silent) -> Applied:
-    """Files are read and stored first, so that the transaction is short and a running study is not held up."""
-    rows = _own_prompts(file)
-    pool = None if rows else _named_pool(file)
-    texts = dict(pool.prompts.values_list("key", "text")) if pool else {row.id: row.text for row in rows}
-    folders = _store_folders(file, texts, progress)
+@images.importing_files()
+def apply(file: StudyFile, progress: Progress = silent, *, rematch: bool = False) -> Applied:
+    """Files are read and stored first, so that the transaction is short and a running study is not held up.
+
+    `rematch` lets images go to other texts than they were imported for.
+    """
+    cleanup.drop_partial_files()
+    own = _own_prompts(file)
+    pool = None if own else _named_pool(file)
+    rows = own.rows if own else []
+    names = imports.names_of(pool) if pool else Names.of(rows)
+    folders = _store_folders(file, names, {} if rematch else _earlier_texts(file, pool), progress)
     references = pools.store_references(rows, progress)
-    check_images = _store_checks(file, texts)
+    check_images = _store_checks(file, names.prompts, rematch)
     pictures = illustrations.read_files(file.rules, file.folder, file.slug)
     with transaction.atomic():
         pool = pool or _own_pool(file, rows, references)
-        applied = Applied(*_define(file, pool), folders)
+        if dict(pool.prompts.values_list("key", "text")) != names.prompts:
+            raise UserError(f"The pool “{pool}” was edited during the import, so nothing was changed. Try again.")
+        applied = Applied(*_define(file, pool), folders, own.notes if own else [])
         for name, folder in folders.items():
-            candidates.import_images(applied.study.methods.get(name=name), folder.stored, replace=True)
+            method = applied.study.methods.get(name=name)
+            candidates.import_images(method, folder.stored, replace=True)
+            candidates.remember_counting(method, folder.counting)
         _supply_checks(applied.study, check_images)
         illustrations.store(applied.study, pictures)
     return applied
@@ -74,7 +106,8 @@ def _define(file: StudyFile, pool: Pool) -> tuple[Study, bool]:
     gone = study.methods.exclude(name__in=file.methods)
     for method in gone.filter(kind=Method.SELECT):
         methods.remove_method(method)
-    studies.update_study(study, pool, file.rules)
+    if "prompts" in studies.update_study(study, pool, file.rules):
+        cleanup.drop_images_after_commit()
     for name, spec in sorted(file.methods.items(), key=lambda item: item[1].kind == Method.SELECT):
         methods.save_method(study, name, spec.kind, spec.settings)
     for method in gone.all():
@@ -85,9 +118,12 @@ def _define(file: StudyFile, pool: Pool) -> tuple[Study, bool]:
     return study, created
 
 
-def _own_prompts(file: StudyFile) -> list[PromptRow]:
-    if not file.path(file.prompts).is_file():
-        return []
+def _own_prompts(file: StudyFile) -> PromptFile | None:
+    path = file.path(file.prompts)
+    # A folder that merely has a pool's name, such as the one that its files came in, does not stand for that pool.
+    is_pool = file.prompts == DIVERSE_1K or Pool.objects.filter(name=file.prompts).exists()
+    if not path.is_file() and (is_pool or not path.is_dir()):
+        return None
     return read_prompts(
         file.path(file.prompts),
         questions=file.path(file.questions) if file.questions else None,
@@ -109,7 +145,8 @@ def _own_pool(file: StudyFile, rows: list[PromptRow], references: dict[str, int]
 
 
 def _named_pool(file: StudyFile) -> Pool:
-    if pool := Pool.objects.filter(name=file.prompts).first():
+    pool = Pool.objects.filter(name=file.prompts).first()
+    if pool:
         return pool
     if file.prompts == DIVERSE_1K:
         return fetch_diverse().pool
@@ -134,21 +171,71 @@ def _holds_images(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".zip"
 
 
-def _store_folders(file: StudyFile, texts: dict[str, str], progress: Progress) -> dict[str, Folder]:
-    """Every folder is matched before any is stored, so that a mistake shows at once. Each listing is then let go."""
+def _earlier_texts(file: StudyFile, pool: Pool | None) -> dict[str, list[str]]:
+    """From the pool that the file names, and from the one that its study has had so far."""
+    earlier: dict[str, list[str]] = {}
+    for each in dict.fromkeys([pool, *Pool.objects.filter(studies__slug=file.slug)]):
+        earlier |= imports.earlier_texts(each, file.slug) if each else {}
+    return earlier
+
+
+def _store_folders(
+    file: StudyFile, names: Names, earlier: dict[str, list[str]], progress: Progress
+) -> dict[str, Folder]:
+    """Every folder is matched before any is stored, so that all mistakes show at once. Each listing is then let go."""
     paths = {name: spec.settings["folder"] for name, spec in file.methods.items() if spec.settings.get("folder")}
     for name, path in paths.items():
         if not file.path(path).exists():
             raise UserError(f"“{name}” has no folder or zip at {_lacking(file.path(path), _holds_images)}")
-    matchings = {name: match_images(file.path(path), texts) for name, path in paths.items()}
+    matchings: dict[str, Matching] = {}
+    faults: dict[str, InputError] = {}
+    for name, path in paths.items():
+        try:
+            naming = Naming.of(file.methods[name].settings)
+            matchings[name] = match_images(file.path(path), names, naming, earlier=earlier, progress=progress)
+        except InputError as error:
+            faults[name] = error
+    faults |= _of_unknown_age(file, matchings, earlier)
+    if faults:
+        raise InputError("\n\n".join(_explained(error, name, paths[name]) for name, error in faults.items()))
     folders = {}
-    for name in paths:
+    for name, path in paths.items():
         found = matchings.pop(name)
-        folders[name] = Folder(candidates.store_files(found.matched, name, progress), found.missing, found.left_over)
+        try:
+            stored = candidates.store_files(found, name, file.rules.image_size, progress)
+        except InputError as error:
+            raise InputError(_explained(error, name, path)) from None
+        folders[name] = Folder(stored, found.missing, found.left_over, found.matched_by, found.counting)
     return folders
 
 
-def _store_checks(file: StudyFile, texts: dict[str, str]) -> list[tuple[str, int, int]]:
+def _of_unknown_age(file: StudyFile, matchings: dict[str, Matching], earlier: Container[str]) -> dict[str, InputError]:
+    """Where one method's numbers are those of an older list of prompts, a new method's may be too."""
+    older = [name for name, spec in file.methods.items() if spec.settings.get("match_by") == "earlier"]
+    faults: dict[str, InputError] = {}
+    for name, found in matchings.items() if older else ():
+        stated = any(file.methods[name].settings[key] is not None for key in ("numbers", "first_number"))
+        if found.counting and not stated and not any(sha256 in earlier for sha256 in found.hashes.values()):
+            faults[name] = Unclear(
+                f"They have only numbers, and those of “{older[0]}” belong to an older list of the prompts. "
+                "If these do too, add a metadata.csv with the columns file_name and prompt.",
+                [Reading("they are numbered by the prompts as they are now", found.counting)],
+            )
+    return faults
+
+
+def _explained(error: InputError, method: str, folder: str) -> str:
+    lines = [f"The images of “{method}” in {folder}: {error}"]
+    if isinstance(error, Moved):
+        lines.append("- If the images were made for the prompts as they are now, run `diptych apply --rematch` once.")
+    if isinstance(error, Unclear) and error.readings:
+        lines.append(f"Such a key goes under [methods.{tomlkit.key(method).as_string()}] in the study file.")
+    return "\n".join(lines)
+
+
+def _store_checks(file: StudyFile, texts: Mapping[str, str], rematch: bool) -> list[tuple[str, int, int]]:
+    supplied = Slot.objects.filter(item__study__slug=file.slug, item__supplied=True, slot=F("item__right_slot"))
+    earlier = {(image, words(text)) for image, text in supplied.values_list("image", "item__prompt__text")}
     stored = []
     for check in file.rules.checks.pairs if file.rules.checks else []:
         if check.prompt not in texts:
@@ -159,6 +246,11 @@ def _store_checks(file: StudyFile, texts: dict[str, str]) -> list[tuple[str, int
         )
         if good == bad:
             raise UserError(f"The attention check for prompt {check.prompt} has the same image on both sides.")
+        if not rematch and good in dict(earlier) and (good, words(texts[check.prompt])) not in earlier:
+            raise UserError(
+                f"{check.good} was an attention check for another text than prompt {check.prompt} has now. "
+                "Correct the check's prompt id or, if it is right, run `diptych apply --rematch` once."
+            )
         stored.append((check.prompt, good, bad))
     return stored
 
@@ -170,5 +262,7 @@ def _supply_checks(study: Study, wanted: list[tuple[str, int, int]]) -> None:
         raise freezing.refusal(study, "the images of its attention checks cannot change")
     deck.discard(study, study.items.checks().filter(supplied=True))
     checks.supply(study, set(wanted))
+    images.arrived(image for _, *both in wanted for image in both)
+    cleanup.drop_images_after_commit()
     history.record(study, Event.Kind.IMAGES, "Set the images of the attention checks")
     deck.refresh_after_commit(study)

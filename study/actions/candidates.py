@@ -1,19 +1,22 @@
 """Attaching candidates to methods, whether drawn by a worker or imported."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.db import transaction
 
 from analysis.wording import tally
-from study.actions import deck, freezing, history, images, jobs
+from study.actions import cleanup, deck, freezing, history, images, jobs
 from study.common import bulk
 from study.common.hashing import digest
-from study.common.progress import Progress, chunks, silent
-from study.inputs.sources import Source
-from study.models import Candidate, Draw, Event, Method, Metric, Output, Prompt
+from study.common.progress import Progress, chunks
+from study.models import Candidate, Counting, Draw, Event, Method, Metric, Output, Prompt
+from study.models.images import IMPORTED
+
+if TYPE_CHECKING:
+    from study.inputs.images import Matching
 
 
 class Stored(NamedTuple):
@@ -43,13 +46,20 @@ def attach(draws: Iterable[tuple[int, int, int, Stored]]) -> None:
         bulk.insert(Draw(), ["method_id", "prompt_id", "index", "candidate_id"], rows, unless_there=True)
         firsts = [(method, prompt, *stored) for method, prompt, index, stored in chunk if index == 0]
         bulk.insert(Output(), ["method_id", "prompt_id", "candidate_id", "image_id"], firsts, unless_there=True)
+        images.arrived(stored.image for *_, stored in chunk)
 
 
-def store_files(
-    files: Mapping[str, Sequence[Source]], name: str, progress: Progress = silent
-) -> dict[str, list[Stored]]:
+def store_files(matching: "Matching", name: str, side: int | None, progress: Progress) -> dict[str, list[Stored]]:
     """Store users' images by prompt id, for the method `name`. This is the slow half of an import; no study changes."""
-    added = images.add_files([file for group in files.values() for file in group], progress, f"images for {name}")
+    files = matching.matched
+    added = images.add_files(
+        [file for group in files.values() for file in group],
+        progress,
+        f"images for {name}",
+        known=matching.hashes,
+        for_raters={group[0].name for group in files.values()},
+        side=side,
+    )
     in_order = chain.from_iterable(map(_imported, chunks(added)))
     return {prompt: list(islice(in_order, len(group))) for prompt, group in files.items()}
 
@@ -57,7 +67,7 @@ def store_files(
 def _imported(added: list[tuple[int, str]]) -> list[Stored]:
     keyed = [(digest("import", sha256), image) for image, sha256 in added]
     stored = find(key for key, _ in keyed)
-    stored |= register({key: (image, {"kind": "import"}) for key, image in keyed if key not in stored})
+    stored |= register({key: (image, IMPORTED) for key, image in keyed if key not in stored})
     return [stored[key] for key, _ in keyed]
 
 
@@ -80,8 +90,10 @@ def import_images(method: Method, files: Mapping[str, list[Stored]], *, replace:
     dependants = [method, *(other for other in study.methods.all() if method.name in other.sources)]
     for chunk in chunks([prompts[key] for key in stale]):
         deck.discard(study, study.items.of_methods(dependants).filter(prompt__in=chunk))
+        drop_draws(method, chunk)
         Output.objects.filter(method__in=dependants, prompt__in=chunk).delete()
-        method.draws.filter(prompt__in=chunk).delete()
+    if stale:
+        cleanup.drop_images_after_commit()
     if wanted or stale:
         Metric.objects.filter(method__in=dependants).delete()
         jobs.restart(study.jobs.filter(method__in=dependants[1:]))
@@ -91,6 +103,17 @@ def import_images(method: Method, files: Mapping[str, list[Stored]], *, replace:
         history.record(study, Event.Kind.IMAGES, text, after={"method": method.name} | effect)
         deck.refresh_after_commit(study)
     attach((method.pk, prompts[key], index, s) for key, group in wanted.items() for index, s in enumerate(group))
+
+
+def drop_draws(method: Method, prompts: Collection[int]) -> None:
+    """Take a method's candidates for the prompts away, with the attention checks that were made of them."""
+    draws = method.draws.filter(prompt__in=prompts)
+    deck.discard_checks(method.study, draws.values("candidate__image"))
+    draws.delete()
+
+
+def remember_counting(method: Method, keys: dict[str, Any]) -> None:
+    Counting.objects.update_or_create(method=method, defaults={"keys": keys})
 
 
 def store_selection(method: Method, prompt: Prompt, chosen: Draw, selection: dict[str, Any]) -> None:

@@ -1,12 +1,10 @@
 """Copying and deleting studies."""
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 
-from study.actions import checks, freezing, illustrations, images, methods
+from study.actions import checks, cleanup, freezing, illustrations, job_requests, methods
 from study.actions.studies import create_study
-from study.models import Draw, Method, Pool, Slot, Study, Trial
-from study.queries.availability import rendition_paths
+from study.models import JobRequest, Method, Pool, Study, Trial
 
 
 @transaction.atomic
@@ -23,16 +21,18 @@ def copy_study(study: Study, slug: str, pool: Pool | None = None) -> Study:
 
 
 def delete_study(study: Study, *, with_votes: bool = False) -> None:
-    """Delete a study and the images that only it used. One with votes goes only when that is asked for."""
+    """Delete a study with every file that only it used. One with votes goes only when that is asked for."""
     with transaction.atomic():
         freezing.lock(study)
+        study.refresh_from_db()
         if not with_votes and freezing.has_votes(study):
             raise freezing.refusal(study, "it is not deleted unless you confirm that they go too", "Export them first")
-        drawn = Draw.objects.filter(method__study=study).values_list("candidate__image", flat=True)
-        used = {*drawn, *Slot.objects.filter(item__study=study).values_list("image", flat=True)}
-        copies = rendition_paths(study)
+        requests = list(JobRequest.objects.filter(job__study=study))
+        cleanup.drop_renditions_after_commit(study, study.items.all())
         Trial.objects.filter(rater__study=study).delete()
-        study.delete()
-    for path in copies:
-        default_storage.delete(path)
-    images.delete_unused(used)
+        Study.objects.filter(pk=study.pk).delete()
+        Pool.objects.filter(pk=study.pool_id, source=Pool.OF_STUDY + study.slug, studies=None).delete()
+    for job_request in requests:  # Its uploads and downloads.
+        job_requests.discard(job_request)
+    cleanup.drop_images(generated=True)
+    cleanup.drop_orphans()

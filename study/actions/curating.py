@@ -61,7 +61,10 @@ def free_name(wanted: str) -> str:
 
 
 def copy_pool(pool: Pool, name: str, owner: User | None) -> Pool:
-    return _derive(name, f"Copied from “{pool}”", _entries(pool), owner, source=pool.credit, licence=pool.licence)
+    twin = _derive(name, f"Copied from “{pool}”", _entries(pool), owner, source=pool.credit, licence=pool.licence)
+    twin.numbered_by_row = pool.numbered_by_row
+    twin.save(update_fields=["numbered_by_row"])
+    return twin
 
 
 def sample(pool: Pool, name: str, size: int, *, equal: bool = False, seed: int = 0, owner: User | None = None) -> Pool:

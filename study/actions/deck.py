@@ -1,26 +1,29 @@
 """Building the deck: an item for each comparison and prompt, from the outputs that the study has now."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import timedelta
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import ProtectedError, Q, QuerySet
+from django.db.models import Count, ProtectedError, Q, QuerySet
 from django.db.models.functions import Now
 
-from study.actions import checks, counts, freezing, jobs
+from study.actions import checks, cleanup, counts, freezing, jobs, rendering
+from study.actions.rendering import Copy
 from study.common import actor, bulk
 from study.common.hashing import fingerprint_of
-from study.common.parallel import finish, on_every_core
-from study.common.progress import Progress, chunks, silent, tracked
+from study.common.progress import Progress, chunks, silent
 from study.config.job_kinds import GENERATION, REFRESH_DECK
-from study.media import originals, renditions
-from study.models import Image, Item, Job, Output, Slot, Study, Trial
+from study.errors import UserError
+from study.media.renditions import SMALLEST, Size
+from study.models import Arm, Item, Job, Output, Slot, Study, Trial
+from study.models.studies import new_secret
 from study.models.voting import new_order
 from study.queries import canvas
-from study.queries.availability import usable_outputs, withheld
+from study.queries.availability import withheld
+from study.queries.canvas import Frame
 from study.queries.job_status import light_jobs
 
 LIVE, IDENTICAL, WITHHELD = Item.Status.LIVE, Item.Status.IDENTICAL, Item.Status.WITHHELD
@@ -31,32 +34,91 @@ class Shown(NamedTuple):
     image: int
     pixels: str
     withheld: str
+    size: Size
 
 
-Outputs = dict[tuple[int, int], Shown]  # by method id and prompt id
+class Planned(NamedTuple):
+    """An item as it should be. `stored` is the id of the one that is so already, apart from its status."""
+
+    comparison: int
+    prompt: int
+    shown: list[Shown]
+    frame: Frame
+    stored: int | None
+    was: str | None
+
+    @property
+    def status(self) -> str:
+        if any(each.withheld for each in self.shown):
+            return WITHHELD.value
+        return IDENTICAL.value if len({each.pixels for each in self.shown}) == 1 else LIVE.value
+
+    @property
+    def needs(self) -> set[Copy]:
+        """The renditions that must be made before raters can be dealt it."""
+        return {(each.image, self.frame) for each in self.shown} if self.status == LIVE != self.was else set()
 
 
 def build(study: Study, progress: Progress = silent, prompts: Collection[int] | None = None) -> None:
     """Bring items and renditions up to date, for all prompts or only some. Counts and votes are kept."""
     study.refresh_from_db()
-    size = study.canvas
-    if size is None or (prompts is None and not freezing.has_votes(study)):
-        size, prompts = canvas.choose(study), None
+    if study.canvas is None:
+        prompts = None
+    if prompts is None:
+        _forget_other_fit(study)
     # Rendering takes long, so it comes before the lock. Raters go on with the old deck meanwhile.
-    rendered = _render(study, size, prompts, progress)
-    with transaction.atomic():
-        freezing.lock(study)
-        arms = study.arms("id")
-        for some in chunks(study.pool.prompts.values_list("id", flat=True) if prompts is None else prompts):
-            outputs = _outputs(study, some, rendered)
-            for comparison, methods in arms.items():
-                _update_items(study, comparison, methods, outputs, some, size)
-        checks.update(study, rendered if prompts is None else set())
-        study.items.exclude(width=size[0], height=size[1]).update(width=size[0], height=size[1])
-        counts.void(Trial.objects.filter(rater__study=study, item__status=WITHHELD))
+    needed = {copy for planned, _ in _plan(study, prompts) for item in planned for copy in item.needs}
+    with rendering.copies(study, needed, progress), transaction.atomic():
+        _lock_unchanged(study)
+        for planned, stale in _plan(study, prompts):
+            if stale:
+                discard(study, Item.objects.filter(id__in=stale))
+            # Whatever arrived during the rendering waits for the next build.
+            _store(study, [item for item in planned if item.needs <= needed])
         live = study.items.filter(comparison__isnull=False, status=LIVE)
-        study.canvas, study.deck_size = size, live.values("fingerprint").distinct().count()
+        sizes = live.values_list("width", "height").annotate(count=Count("id")).order_by("-count", "width", "height")
+        study.canvas = list(next(iter(sizes[:1]), (SMALLEST, SMALLEST))[:2])
+        study.deck_size = live.values("fingerprint").distinct().count()
         study.save(update_fields=["canvas", "deck_size"])
+        checks.withhold_unusable(study)
+        if prompts is None:
+            checks.restock(study)
+        counts.void(Trial.objects.filter(rater__study=study, item__status=WITHHELD))
+    _build_checks(study, progress)
+
+
+def _build_checks(study: Study, progress: Progress) -> None:
+    waiting = checks.waiting(study, resize=not freezing.has_votes(study))
+    needed = {(image, frame) for frame, images in waiting.values() for image in images}
+    if not needed:
+        return
+    with rendering.copies(study, needed, progress), transaction.atomic():
+        _lock_unchanged(study)
+        cleanup.drop_renditions_after_commit(study, Item.objects.filter(id__in=waiting))
+        for item, (frame, _) in waiting.items():
+            Item.objects.filter(pk=item).update(status=LIVE, **frame._asdict())
+        checks.withhold_unusable(study)
+
+
+def _lock_unchanged(study: Study) -> None:
+    freezing.lock(study)
+    if not Study.objects.filter(pk=study.pk, salt=study.salt).exists():
+        raise UserError("The study's fit changed while its images were being prepared. Try again.")
+
+
+@transaction.atomic
+def _forget_other_fit(study: Study) -> None:
+    """A cropped and a padded copy of one size would share a name, which browsers cache. So a new fit renames all."""
+    other = study.items.filter(comparison__isnull=False).exclude(fit__in=["", study.rules.fit or ""])
+    if not other.exists():
+        return
+    freezing.lock(study)
+    if not freezing.has_votes(study):
+        cleanup.drop_renditions_after_commit(study, study.items.checks())
+        study.items.checks().update(status=WITHHELD)
+        discard(study, study.items.filter(comparison__isnull=False))
+        study.salt = new_secret()
+        study.save(update_fields=["salt"])
 
 
 def refresh(study: Study, progress: Progress = silent, prompts: Collection[int] | None = None) -> None:
@@ -96,10 +158,22 @@ def refresh_and_dequeue(study: Study, progress: Progress) -> None:
 def discard(study: Study, items: QuerySet[Item]) -> None:
     """Delete items that have no votes, with the trials dealt from them. The caller holds the study's lock."""
     counts.delete(Trial.objects.filter(~Q(state=Trial.State.ANSWERED) | Q(rater__preview=True), item__in=items))
+    cleanup.drop_renditions_after_commit(study, items)
     try:
         items.delete()
     except ProtectedError:
         raise freezing.refusal(study, "the pairs that were voted on cannot change") from None
+
+
+def discard_checks(study: Study, images: QuerySet[Any, Any]) -> None:
+    """Delete the automatic attention checks that show any of the images. One that was answered is only withheld."""
+    showing = study.items.checks().filter(supplied=False, id__in=Slot.objects.filter(image__in=images).values("item"))
+    answered = Trial.objects.filter(item__in=showing, state=Trial.State.ANSWERED, rater__preview=False)
+    discard(
+        study,
+        Item.objects.filter(id__in=list(showing.exclude(id__in=answered.values("item")).values_list("id", flat=True))),
+    )
+    showing.update(status=WITHHELD)
 
 
 def _refresh_if_queued(study: Study, progress: Progress) -> None:
@@ -107,72 +181,65 @@ def _refresh_if_queued(study: Study, progress: Progress) -> None:
         refresh_and_dequeue(study, progress)
 
 
-def _render(study: Study, size: list[int], prompts: Collection[int] | None, progress: Progress) -> set[int]:
-    """Returns the images that now have a rendition of that size."""
-    only = {} if prompts is None else {"prompt__in": prompts}
-    items = study.items.filter(**only)
-    outputs = usable_outputs(study).filter(method__in=study.compared_methods(), **only)
-    wanted = set(outputs.values_list("image", flat=True)) | _images_of(items.checks().filter(supplied=True))
-    done = _images_of(items.filter(width=size[0], height=size[1]).exclude(status=WITHHELD))
-    paths = [
-        (originals.path(sha256, extension), renditions.path(renditions.name(study.salt, pk, *size)))
-        for chunk in chunks(wanted - done)
-        for pk, sha256, extension in Image.objects.filter(id__in=chunk).values_list("id", "sha256", "extension")
-    ]
-    made = on_every_core(partial(renditions.make, size), paths)
-    finish(tracked(made, "Preparing images for raters", len(paths), progress))
-    return wanted | done
+def _plan(study: Study, prompts: Collection[int] | None) -> Iterator[tuple[list[Planned], list[int]]]:
+    """Some at a time: the items that the outputs call for, and the ids of stored ones that they do not."""
+    arms, frozen = study.arms("id"), freezing.has_votes(study)
+    frame_of = cache(partial(canvas.frame_of, side=study.rules.image_size, fit=canvas.chosen_fit(study)))
+    for some in chunks(study.pool.prompts.values_list("id", flat=True) if prompts is None else prompts):
+        outputs = _outputs(study, some)
+        for comparison, methods in arms.items():
+            stored, planned = _stored(comparison, some), []
+            for prompt in some:
+                shown = [outputs[method, prompt] for method in methods if (method, prompt) in outputs]
+                if len(shown) < len(methods):
+                    continue
+                key, frame = (prompt, *(each.image for each in shown)), frame_of(tuple(each.size for each in shown))
+                # Once there are votes, an item stays as raters have seen it.
+                if key in stored and (stored[key][1] == frame or (frozen and stored[key][1].width)):
+                    pk, kept, status = stored.pop(key)
+                    planned.append(Planned(comparison, prompt, shown, kept, pk, status))
+                elif frame:
+                    planned.append(Planned(comparison, prompt, shown, frame, None, None))
+            yield planned, [pk for pk, *_ in stored.values()]
 
 
-def _images_of(items: QuerySet[Item]) -> set[int]:
-    return set(Slot.objects.filter(item__in=items).values_list("image", flat=True).iterator())
-
-
-def _outputs(study: Study, prompts: list[int], rendered: set[int]) -> Outputs:
-    """Without any that arrived during the rendering, which wait for the next build."""
+def _outputs(study: Study, prompts: list[int]) -> dict[tuple[int, int], Shown]:
+    """By method id and prompt id."""
     outputs = Output.objects.filter(method__in=study.compared_methods(), prompt__in=prompts)
-    rows = outputs.values_list("method", "prompt", "image", "image__pixels", withheld(study))
-    return {(m, p): Shown(image, pixels, why) for m, p, image, pixels, why in rows if why or image in rendered}
+    columns = ("method", "prompt", "image", "image__pixels", withheld(study), "image__width", "image__height")
+    return {
+        (m, p): Shown(image, pixels, why, (w, h)) for m, p, image, pixels, why, w, h in outputs.values_list(*columns)
+    }
 
 
-def _status(shown: list[Shown]) -> str:
-    if any(each.withheld for each in shown):
-        return WITHHELD.value
-    return IDENTICAL.value if len({each.pixels for each in shown}) == 1 else LIVE.value
-
-
-def _update_items(
-    study: Study, comparison: int, methods: tuple[int, ...], outputs: Outputs, prompts: list[int], size: list[int]
-) -> None:
+def _stored(comparison: int, prompts: list[int]) -> dict[tuple[int, ...], tuple[int, Frame, str]]:
+    """Each item's id, frame and status, by the ids of its prompt and its images."""
     items = Item.objects.filter(comparison=comparison, prompt__in=prompts)
     images = defaultdict(list)
     for item, image in Slot.objects.filter(item__in=items).order_by("item_id", "slot").values_list("item", "image"):
         images[item].append(image)
-    stale = {(prompt, *images[pk]): (pk, status) for pk, prompt, status in items.values_list("id", "prompt", "status")}
-    new = {}
-    for prompt in prompts:
-        shown = [outputs[method, prompt] for method in methods if (method, prompt) in outputs]
-        if len(shown) < len(methods):
-            continue
-        stored = stale.pop((prompt, *(each.image for each in shown)), None)
-        if stored is None:
-            new[prompt] = shown
-        elif stored[1] != _status(shown):
-            Item.objects.filter(id=stored[0]).update(status=_status(shown))
-    if stale:
-        discard(study, Item.objects.filter(id__in=[pk for pk, _ in stale.values()]))
-    if new:
-        _insert_items(Item(study=study, comparison_id=comparison, width=size[0], height=size[1]), methods, new)
+    rows = items.values_list("id", "prompt", "status", "width", "height", "fit")
+    return {(prompt, *images[pk]): (pk, Frame(*frame), status) for pk, prompt, status, *frame in rows}
 
 
-def _insert_items(like: Item, methods: tuple[int, ...], by_prompt: dict[int, list[Shown]]) -> None:
-    items = (
-        (prompt, _status(shown), fingerprint_of(prompt, *(each.pixels for each in shown)), new_order())
-        for prompt, shown in by_prompt.items()
+def _store(study: Study, planned: list[Planned]) -> None:
+    """`planned` are of one comparison."""
+    for item in planned:
+        if item.stored and item.status != item.was:
+            Item.objects.filter(id=item.stored).update(status=item.status)
+    new = {item.prompt: item for item in planned if not item.stored}
+    if not new:
+        return
+    comparison = planned[0].comparison
+    rows = (
+        (prompt, item.status, fingerprint_of(prompt, *(each.pixels for each in item.shown)), new_order(), *item.frame)
+        for prompt, item in new.items()
     )
-    bulk.insert(like, ["prompt_id", "status", "fingerprint", "order"], items)
-    ids = Item.objects.filter(comparison=like.comparison_id, prompt__in=by_prompt).values_list("prompt", "id")
+    columns = ["prompt_id", "status", "fingerprint", "order", *Frame._fields]
+    bulk.insert(Item(study=study, comparison_id=comparison), columns, rows)
+    methods = list(Arm.objects.filter(comparison=comparison).order_by("slot").values_list("method", flat=True))
+    ids = Item.objects.filter(comparison=comparison, prompt__in=new).values_list("prompt", "id")
     slots = (
-        (item, slot, methods[slot], each.image) for prompt, item in ids for slot, each in enumerate(by_prompt[prompt])
+        (item, slot, methods[slot], each.image) for prompt, item in ids for slot, each in enumerate(new[prompt].shown)
     )
     bulk.insert(Slot(), ["item_id", "slot", "method_id", "image_id"], slots)

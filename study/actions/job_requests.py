@@ -22,14 +22,16 @@ from study.models import Job, JobRequest, Study
 
 LIFE = timedelta(days=1)
 UPLOAD_TIME = timedelta(hours=1)  # A request has no job until its files are stored, or once its study is deleted.
+SECOND_STEPS = {"match-images": ["store-images"], "read-prompts": ["store-prompts"]}
 
 
 def start(
     user: User, kind: str, study: Study | None = None, uploads: Mapping[str, File] | None = None, **arguments: Any
 ) -> JobRequest:
     """The job finds each upload under `arguments["uploads"]`. Storing them is slow: call this outside a transaction."""
-    failed = JobRequest.objects.filter(user=user, job__kind=kind, job__study=study, job__state=Job.State.FAILED)
-    for superseded in failed:
+    kinds = [kind, *SECOND_STEPS.get(kind, ())]
+    refused = Q(job__state=Job.State.FAILED) | Q(job__state=Job.State.DONE, job__result__refused=True)
+    for superseded in JobRequest.objects.filter(refused, user=user, job__kind__in=kinds, job__study=study):
         discard(superseded)
     job_request = JobRequest.objects.create(user=user)
     stored = {role: keep(job_request, role, file) for role, file in (uploads or {}).items()}

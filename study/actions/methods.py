@@ -9,11 +9,12 @@ from django.db import transaction
 from django.db.models import Max
 
 from analysis.wording import listed
-from study.actions import candidates, deck, freezing, history, pinning
+from study.actions import candidates, cleanup, deck, freezing, history, pinning
+from study.common.progress import chunks
 from study.common.validation import suggestion
 from study.config import recipes
 from study.errors import UserError
-from study.models import Arm, Comparison, Event, Item, Method, Study
+from study.models import Arm, Comparison, Event, Item, Method, Output, Study
 
 
 @transaction.atomic
@@ -71,6 +72,36 @@ def copy_method(method: Method, study: Study, name: str) -> Method:
 
 
 @transaction.atomic
+def rename_method(method: Method, name: str) -> None:
+    study, before = method.study, method.name
+    freezing.lock(study)
+    recipes.method_settings(name, method.kind, method.settings)
+    if name == before:
+        return
+    if study.methods.filter(name=name).exists():
+        raise UserError(f"The study “{study}” already has a method called “{name}”.")
+    if before in freezing.voted_methods(study):
+        raise freezing.refusal(study, f"the method “{method}” cannot be renamed")
+    method.name = name
+    method.save(update_fields=["name"])
+    for selector in study.methods.all():
+        if before in selector.sources:
+            _rename_source(selector, before, name)
+    history.record(study, Event.Kind.METHOD, f"Renamed “{before}” to “{name}”", {"name": before}, {"name": name})
+
+
+def _rename_source(selector: Method, before: str, name: str) -> None:
+    selector.settings["from"] = [name if source == before else source for source in selector.sources]
+    selector.save(update_fields=["settings"])
+    for outputs in chunks(list(selector.outputs.all())):
+        for output in outputs:
+            for choice in (output.selection, *output.selection.get("candidates", [])):
+                if choice.get("source") == before:
+                    choice["source"] = name
+        Output.objects.bulk_update(outputs, ["selection"], batch_size=500)
+
+
+@transaction.atomic
 def remove_method(method: Method) -> None:
     study = method.study
     freezing.lock(study)
@@ -82,7 +113,9 @@ def remove_method(method: Method) -> None:
     set_comparisons(study, [names for names in study.arms().values() if method.name not in names])
     before = {"name": method.name, "kind": method.kind} | method.settings
     history.record(study, Event.Kind.METHOD, f"Removed the method “{method}”", before)
+    deck.discard_checks(study, method.outputs.values("image"))
     method.delete()
+    cleanup.drop_images_after_commit()
     deck.refresh_after_commit(study)
 
 

@@ -1,23 +1,25 @@
 """Filling and editing pools."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Max
 
 from analysis.wording import counted, listed, tally
 from generation import registry
 from generation.settings import Overrides
-from study.actions import deck, freezing, history, images, jobs, pinning
+from study.actions import candidates, cleanup, deck, freezing, history, images, jobs, pinning
 from study.common import bulk
 from study.common.progress import Progress, chunks, silent
 from study.common.validation import validated
 from study.errors import UserError
+from study.inputs import placing
+from study.inputs.names import words
 from study.inputs.rows import PromptRow
-from study.models import Draw, Event, Image, Method, Metric, Output, Pool, Prompt, Score, Study
+from study.models import Draw, Event, FormerMatch, Method, Metric, Output, Pool, Prompt, Score, Study
 
 CONTENT = ("text", "category", "questions", "overrides", "reference_id")
 
@@ -27,6 +29,7 @@ class Imported:
     pool: Pool
     added: int
     changed: int
+    renumbered: int
     removed: int
 
 
@@ -54,26 +57,55 @@ def import_prompts(
 ) -> Imported:
     """Add rows to a pool, creating it if need be. With `replace`, rewrite and remove prompts until it equals them.
 
-    What a row leaves empty (category, questions, overrides, photo) stays as it is, unless its text changes.
+    A prompt whose text has another id in the rows takes that id, with all that was made from it. What a row leaves
+    empty (category, questions, overrides, photo) stays as it is, unless its text changes.
     """
     pool, _ = Pool.objects.select_for_update().get_or_create(name=check_name(name))
     if any(credit.values()):
         set_credit(pool, credit.get("source") or pool.source, credit.get("licence") or pool.licence)
+    texts = dict(pool.prompts.values_list("key", "text"))
+    if replace or not texts:
+        pool.numbered_by_row = all(row.by_row for row in rows)
+        pool.save(update_fields=["numbered_by_row"])
+    keys = [row.id for row in rows] if replace else placing.appended_ids(rows, texts)
+    moves = placing.renumbered(rows, texts) if replace else {}
+    removed = placing.removed(rows, texts, moves) if replace else set()
+    for some in chunks(removed):
+        _remove(pool, list(pool.prompts.filter(key__in=some)))
+    _renumber(pool, moves)
+    added, changed = _write(pool, zip(keys, rows, strict=True), references, replace)
+    images.arrived(references.values())
+    effect = {"added": added, "changed": changed, "renumbered": len(moves), "removed": len(removed)}
+    if any(effect.values()):
+        text = f"Imported {counted(len(rows), 'prompt')} ({tally(effect)})"
+        _record(pool, f"Added prompt {keys[0]}" if added == len(rows) == 1 and not removed else text, after=effect)
+    if changed or removed:
+        cleanup.drop_images_after_commit()
+    return Imported(pool, **effect)
+
+
+def _write(
+    pool: Pool, rows: Iterable[tuple[str, PromptRow]], references: dict[str, int], replace: bool
+) -> tuple[int, int]:
+    """Add or change the prompt of each id. Returns how many were added, and how many changed."""
     had = dict(pool.prompts.values_list("key", "id"))
     start = 0 if replace else pool.prompts.aggregate(last=Max("position", default=-1))["last"] + 1
+    categories = () if replace else pool.prompts.order_by().values_list("category", flat=True).distinct()
+    spellings = {category.lower(): category for category in categories}
     added = changed = 0
     for chunk in chunks(enumerate(rows, start)):
-        existing = pool.prompts.in_bulk([had[row.id] for _, row in chunk if row.id in had])
+        existing = pool.prompts.in_bulk([had[key] for _, (key, _) in chunk if key in had])
         new, edits, moved = [], {}, []
-        for position, row in chunk:
+        for position, (key, row) in chunk:
             given = _content(row, references.get(row.id))
-            if row.id not in had:
-                new.append((row.id, position, *given.values()))
+            given["category"] = spellings.get(row.category.lower(), row.category)
+            if key not in had:
+                new.append((key, position, *given.values()))
                 continue
-            prompt = existing[had.pop(row.id)]
+            prompt = existing[had[key]]
             if prompt.text != row.text and not replace:
                 raise UserError(
-                    f"The pool “{name}” already has another text under the id {row.id}: “{prompt.text}”. Give the new "
+                    f"The pool “{pool}” already has another text under the id {key}: “{prompt.text}”. Give the new "
                     "prompts ids of their own, use another pool, or replace the pool's contents (--replace)."
                 )
             edits[prompt] = {field: value for field, value in given.items() if value or prompt.text != row.text}
@@ -81,33 +113,56 @@ def import_prompts(
                 prompt.position = position
                 moved.append(prompt)
         added, changed = added + len(new), changed + _edit(pool, edits)
-        Prompt.objects.bulk_update(moved, ["position"], batch_size=500)
+        _update(moved, "position")
         bulk.insert(Prompt(pool=pool), ["key", "position", *CONTENT], new)
-    removed = had.values() if replace else ()
-    for ids in chunks(removed):
-        _remove(pool, list(pool.prompts.filter(id__in=ids)))
-    effect = {"added": added, "changed": changed, "removed": len(removed)}
-    if any(effect.values()):
-        text = f"Imported {counted(len(rows), 'prompt')} ({tally(effect)})"
-        _record(pool, f"Added prompt {rows[0].id}" if added == len(rows) == 1 and not removed else text, after=effect)
-    return Imported(pool, added, changed, len(removed))
+    return added, changed
+
+
+def _renumber(pool: Pool, moves: dict[str, str]) -> None:
+    prompts = [prompt for keys in chunks(moves) for prompt in pool.prompts.filter(key__in=keys).only("key")]
+    for study in pool.studies.order_by("id") if moves else ():
+        freezing.lock(study)
+        for some in chunks(prompts) if freezing.has_votes(study) else ():
+            item = study.items.filter(prompt__in=some).first()
+            if item:
+                instead = "Keep the prompts in their order, or give each its present id in a column called id"
+                raise freezing.refusal(study, f"prompt {item.prompt} cannot get another id", instead)
+    wanted = [moves[prompt.key] for prompt in prompts]
+    # No id has outer spaces, so these cannot clash with one that is still to move.
+    for keys in ([f" {prompt.pk}" for prompt in prompts], wanted):
+        for prompt, key in zip(prompts, keys, strict=True):
+            prompt.key = key
+        _update(prompts, "key")
+
+
+def _update(prompts: Sequence[Prompt], field: str) -> None:
+    column = connection.ops.quote_name(field)
+    with connection.cursor() as cursor:
+        rows = [(getattr(prompt, field), prompt.pk) for prompt in prompts]
+        cursor.executemany(f"UPDATE {Prompt._meta.db_table} SET {column} = %s WHERE id = %s", rows)
 
 
 @transaction.atomic
-def edit_prompt(prompt: Prompt, **changes: Any) -> None:
-    """Change some of CONTENT. What was made from the old values is dropped, or the edit refused if it has votes."""
+def edit_prompt(prompt: Prompt, *, keep_images: bool = False, **changes: Any) -> None:
+    """Change some of CONTENT. What was made from the old values is dropped, or the edit refused if it has votes.
+
+    With `keep_images`, the researcher vouches that its imported images were made for the new text.
+    """
     if "overrides" in changes:
         changes["overrides"] = _overrides(prompt.key, changes["overrides"])
     changes = {field: value for field, value in changes.items() if value != getattr(prompt, field)}
     before = {field: getattr(prompt, field) for field in changes}
-    if _edit(prompt.pool, {prompt: changes}):
+    if _edit(prompt.pool, {prompt: changes}, keep_images):
         text = f"Changed the {' and '.join(changes)} of prompt {prompt}"
         _record(prompt.pool, text, {"id": prompt.key} | before, {"id": prompt.key} | changes)
+    if "text" in changes:
+        cleanup.drop_images_after_commit()
 
 
 @transaction.atomic
 def remove_prompts(pool: Pool, prompts: Sequence[Prompt]) -> None:
     _remove(pool, prompts)
+    cleanup.drop_images_after_commit()
     keys = [prompt.key for prompt in prompts]
     _record(pool, f"Removed prompt {listed(keys)}", {prompt.key: prompt.text for prompt in prompts})
 
@@ -130,9 +185,8 @@ def set_credit(pool: Pool, source: str, licence: str) -> None:
 def delete_pool(pool: Pool) -> None:
     if pool.studies.exists():
         raise UserError(f"The pool “{pool}” cannot be deleted while a study uses it.")
-    photos = list(Image.objects.filter(id__in=pool.prompts.values("reference")).values_list("id", flat=True))
     pool.delete()
-    images.delete_unused(photos)
+    cleanup.drop_images_after_commit()
 
 
 def _record(pool: Pool, text: str, before: Any = None, after: Any = None) -> None:
@@ -143,6 +197,7 @@ def _record(pool: Pool, text: str, before: Any = None, after: Any = None) -> Non
 
 def _remove(pool: Pool, prompts: Sequence[Prompt]) -> None:
     _forget(pool, "text", prompts, "removed")
+    _detach_imports(pool, prompts)
     Prompt.objects.filter(id__in=[prompt.pk for prompt in prompts]).delete()
 
 
@@ -156,9 +211,11 @@ def _overrides(key: str, given: dict[str, Any]) -> dict[str, Any]:
     return given and validated(Overrides, given, f"prompt {key}: overrides").model_dump(exclude_none=True)
 
 
-def _edit(pool: Pool, edits: dict[Prompt, dict[str, Any]]) -> int:
-    by_field = defaultdict(list)
+def _edit(pool: Pool, edits: dict[Prompt, dict[str, Any]], keep_images: bool = False) -> int:
+    by_field, reworded = defaultdict(list), []
     for prompt, values in edits.items():
+        if values.get("text", prompt.text) != prompt.text and words(values["text"]) != words(prompt.text):
+            reworded.append(prompt)
         for field, value in values.items():
             if getattr(prompt, field) != value:
                 by_field[field].append(prompt)
@@ -166,9 +223,23 @@ def _edit(pool: Pool, edits: dict[Prompt, dict[str, Any]]) -> int:
     for field, prompts in by_field.items():
         if field != "category":
             _forget(pool, field, prompts, "changed")
+        if field == "text" and not keep_images:
+            _detach_imports(pool, reworded)
         for prompt in prompts:
             Prompt.objects.filter(pk=prompt.pk).update(**{field: getattr(prompt, field)})
     return len({prompt for prompts in by_field.values() for prompt in prompts})
+
+
+def _detach_imports(pool: Pool, prompts: Sequence[Prompt]) -> None:
+    """An imported image does not follow its prompt to another text. Its own is remembered, should it come again."""
+    for method in Method.objects.filter(study__pool=pool, kind=Method.IMPORT) if prompts else ():
+        draws = method.draws.filter(prompt__in=prompts).order_by("id")
+        matches = list(draws.values_list("candidate__image__sha256", "prompt__text"))
+        for some in chunks(sha256 for sha256, _ in matches):
+            pool.former_matches.filter(sha256__in=some).delete()
+        bulk.insert(FormerMatch(pool=pool), ["sha256", "text"], matches)
+        candidates.drop_draws(method, [prompt.pk for prompt in prompts])
+        method.outputs.filter(prompt__in=prompts).delete()
 
 
 def _forget(pool: Pool, field: str, prompts: Sequence[Prompt], verb: str) -> None:

@@ -30,7 +30,7 @@ PANELS: dict[str, list[Callable[..., None]]] = {
         *(studies.open_, serving.serve, studies.pause, studies.close),
     ],
     "Results": [generating.score, *analysis.COMMANDS, datasets.export],
-    "Maintenance": [datasets.backup, datasets.restore, doctor.doctor],
+    "Maintenance": [studies.delete, datasets.backup, datasets.restore, doctor.doctor],
 }
 for panel, commands in PANELS.items():
     for command in commands:

@@ -38,7 +38,7 @@ def fetch(
 @app.command("import")
 def import_(
     pool: PoolName,
-    file: Annotated[Path, typer.Argument(help="Text, CSV, TSV, Excel, JSON or JSON Lines.", show_default=False)],
+    file: Annotated[Path, typer.Argument(help="Text, CSV, Excel, JSON, or a folder of files.", show_default=False)],
     questions: Annotated[Path | None, typer.Option(help="A file of TIFA questions.")] = None,
     column: Annotated[str | None, typer.Option(help="The column that holds the prompts.")] = None,
     photos: Annotated[Path | None, typer.Option(help="A folder or zip of reference photos.")] = None,
@@ -49,17 +49,19 @@ def import_(
 ) -> None:
     """Add a file's prompts to a pool, creating it if need be."""
     connect()
-    from study.actions import pools
+    from study.actions import images, pools
     from study.inputs import diverse
     from study.inputs.prompts import read_prompts
 
-    rows = read_prompts(file, questions=questions, column=column, photos=photos, longest=longest)
-    with progress_bars() as progress:
-        references = pools.store_references(rows, progress)
+    read = read_prompts(file, questions=questions, column=column, photos=photos, longest=longest)
+    with progress_bars() as progress, images.importing_files():
+        references = pools.store_references(read.rows, progress)
         imported = pools.import_prompts(
-            pool, rows, references, replace=replace, **diverse.credit(file, source, licence)
+            pool, read.rows, references, replace=replace, **diverse.credit(file, source, licence)
         )
     _report(imported)
+    for note in read.notes:
+        out.print(note, style="yellow")
 
 
 @app.command("list")
@@ -153,7 +155,8 @@ def explain(
     if not can_run_models():
         raise UserError(NEEDS_EXTRA)
     prompts = study.pool.prompts.filter(key__in=ids) if ids else study.pool.prompts.all()
-    if unknown := set(ids or ()) - {prompt.key for prompt in prompts}:
+    unknown = set(ids or ()) - {prompt.key for prompt in prompts}
+    if unknown:
         raise UserError(f"The pool “{study.pool}” has no prompt with the id {min(unknown)}.")
     methods = [method for method in study.methods.all() if method.generates]
     for prompt in prompts:
@@ -186,7 +189,8 @@ def _near_duplicates(sources: list["Pool"], threshold: float) -> list[tuple[int,
 
 def _report(imported: "Imported") -> None:
     questions = [len(asked) for asked in imported.pool.prompts.values_list("questions", flat=True).iterator()]
+    renumbered = f", {imported.renumbered:,} renumbered" if imported.renumbered else ""
     out.print(
         f"“{imported.pool}” has {counted(len(questions), 'prompt')} and {counted(sum(questions), 'question')} "
-        f"({imported.added:,} added, {imported.changed:,} changed, {imported.removed:,} removed)."
+        f"({imported.added:,} added, {imported.changed:,} changed, {imported.removed:,} removed{renumbered})."
     )

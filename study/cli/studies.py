@@ -46,20 +46,27 @@ def init(
     out.print(f"Wrote {path}. Read it, add what it asks for, then: diptych run {path}")
 
 
-def apply(file: StudyPath) -> None:
+def apply(
+    file: StudyPath,
+    rematch: Annotated[
+        bool, typer.Option("--rematch", help="Let images go to other texts than they were imported for.")
+    ] = False,
+) -> None:
     """Create or update a study from its file, and import its image folders."""
-    apply_file(file)
+    apply_file(file, rematch=rematch)
 
 
-def apply_file(file: Path) -> "Study":
+def apply_file(file: Path, *, rematch: bool = False) -> "Study":
     from study.config import studyfile
 
     spec = studyfile.read(file)
     connect()
     from study.actions import applying
+    from study.inputs.naming import in_words
+    from study.queries import readiness
 
     with progress_bars() as progress:
-        applied = applying.apply(spec, progress)
+        applied = applying.apply(spec, progress, rematch=rematch)
     study = applied.study
     sizes = {
         "prompt": study.pool.prompts.count(),
@@ -69,11 +76,16 @@ def apply_file(file: Path) -> "Study":
     holds = ", ".join(counted(number, noun) for noun, number in sizes.items())
     out.print(f"{'Created' if applied.created else 'Applied'} the study “{study}”: {holds}.")
     for name, folder in applied.folders.items():
-        out.print(f"  {name}: images for {counted(len(folder.stored), 'prompt')}")
+        out.print(f"  {name}: images for {counted(len(folder.stored), 'prompt')}, by {in_words(folder.matched_by)}")
         for heading, items in (("no image for", folder.missing), ("not used", folder.left_over)):
             if items:
                 more = f" and {len(items) - 8:,} more" if len(items) > 8 else ""
                 out.print(f"    {heading}: {', '.join(items[:8])}{more}", style="yellow")
+    for note in applied.notes:
+        out.print(note, style="yellow")
+    idle = readiness.uncompared(study)
+    if idle:
+        out.print(f"In no comparison, so no rater will see it: {listed(idle)}. See `compare`.", style="yellow")
     return study
 
 
@@ -95,7 +107,7 @@ def open_study(study: "Study") -> None:
     out.print(f"“{study}” is open, with {counted(study.deck_size, 'pair')} to vote on.")
     print_missing(study)
     for warning in canvas.telltale(study):
-        out.print(f"{warning} Give all methods one aspect ratio before anyone votes.", style="yellow")
+        out.print(warning, style="yellow")
 
 
 def pause(slug: Slug) -> None:
@@ -114,6 +126,23 @@ def close(slug: Slug) -> None:
 
     states.close_study(study)
     out.print(f"“{study}” is closed. See `diptych results {study}`.")
+
+
+def delete(
+    slug: Slug,
+    with_votes: Annotated[bool, typer.Option("--with-votes", help="Delete it even if it has votes.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Delete a study for good, with its votes and the images that only it uses."""
+    study = get_study(slug)
+    from study.actions import copies, freezing
+
+    if freezing.has_votes(study) and not with_votes:
+        raise UserError(f"The study “{study}” has votes. Export them first, then delete it with --with-votes.")
+    if not yes and not typer.confirm(f"Delete “{study}” for good? (--yes skips this question)"):
+        raise typer.Abort
+    copies.delete_study(study, with_votes=with_votes)
+    out.print(f"Deleted “{study}”. Backups and exports that were made before still hold it.")
 
 
 def status(

@@ -1,11 +1,21 @@
 """Writing files so that a crash or a full disk never leaves half of one."""
 
 import os
+import platform
+import re
 import secrets
+import shutil
+import time
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+DAY_S = 24 * 3600
+
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
+_PARTIAL = re.compile(r"\.[0-9a-f]{16}(-(?P<machine>[0-9a-f]{8})-(?P<pid>[0-9]{1,9}))?\.partial")
 
 
 @contextmanager
@@ -15,7 +25,7 @@ def whole_file(path: Path, *, mode: int = 0o666, replace: bool = True) -> Iterat
     With `replace` false, the first of several simultaneous writers wins and the others get FileExistsError.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = partial_beside(path)
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
@@ -24,7 +34,42 @@ def whole_file(path: Path, *, mode: int = 0o666, replace: bool = True) -> Iterat
         (os.replace if replace else os.link)(partial, path)
     finally:
         partial.unlink(missing_ok=True)
-    if os.name == "posix":  # The new name must outlive a power cut too: a database row is about to rely on it.
-        folder = os.open(path.parent, os.O_RDONLY)
-        os.fsync(folder)
-        os.close(folder)
+    _sync(path.parent)
+
+
+def move_file(path: Path, to: Path) -> None:
+    """The file counts as new in its new place, where old ones that nothing refers to are deleted."""
+    to.parent.mkdir(parents=True, exist_ok=True)
+    os.utime(path)
+    path.replace(to)
+    _sync(to.parent)
+
+
+def _sync(folder: Path) -> None:
+    """A new name must outlive a power cut too: a database row is about to rely on it."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
+
+
+def partial_beside(path: Path) -> Path:
+    """A name for unfinished work, which says what process is doing it."""
+    return path.with_name(f".{secrets.token_hex(8)}-{_MACHINE}-{os.getpid()}.partial")
+
+
+def clear_partial(folder: Path) -> None:
+    """Remove the unfinished files and folders whose process has died. One on another machine is given a day."""
+    for path in folder.glob(".*.partial"):
+        writer = _PARTIAL.fullmatch(path.name)
+        with suppress(OSError):  # It was finished meanwhile, or is another user's.
+            if writer and (
+                time.time() - path.stat().st_mtime > DAY_S or not _may_live(writer["machine"], writer["pid"])
+            ):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _may_live(machine: str | None, pid: str | None) -> bool:
+    import psutil
+
+    return pid is not None and (machine != _MACHINE or psutil.pid_exists(int(pid)))

@@ -6,7 +6,7 @@ image without any, and only if the same way of counting agrees with everything e
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -19,7 +19,7 @@ from study.inputs.evidence import Claim, Claims
 from study.inputs.limits import IMAGE_FORMATS
 from study.inputs.manifests import Entry, read_manifests
 from study.inputs.names import Names, file_stem, natural, numbered, quoted, words
-from study.inputs.naming import Evidence, Moved, Naming, Reading, Unclear
+from study.inputs.naming import Evidence, Gaps, Moved, Naming, Reading, Unclear
 from study.inputs.numbering import Contradicted, Matched, read_numbers
 from study.inputs.patterns import Place
 from study.inputs.sources import Source, list_files
@@ -48,7 +48,7 @@ class _Folder:
     images: list[Source]
     names: Names
     naming: Naming
-    lacking: Collection[str]
+    gaps: Gaps | None
     claims: Claims = field(default_factory=dict)
     earlier: Claims = field(default_factory=dict)
     place: Place | None = None
@@ -64,20 +64,20 @@ def match_images(
     naming: Naming | None = None,
     *,
     earlier: Mapping[str, Sequence[str]] | None = None,
-    lacking: Collection[str] = (),
+    gaps: Gaps | None = None,
     photos: bool = False,
     progress: Progress = silent,
 ) -> Matching:
     """Match the images in a folder or zip to a pool. Messages leave it to the caller to name the folder.
 
-    `earlier` holds, by SHA-256, the texts that images were imported for before. `lacking` are the ids of the prompts
-    that this folder is meant to fill. `photos` were not drawn from the prompts, so the texts in them are ignored.
+    `earlier` holds, by SHA-256, the texts that images were imported for before. `photos` were not drawn from the
+    prompts, so the texts in them are ignored.
     """
     files = sorted(list_files(path), key=lambda file: natural(file.name))
     images = [file for file in files if file.is_image]
     if not images:
         raise InputError(f"It holds no {IMAGE_FORMATS} images.")
-    folder = _Folder(images, names, naming or Naming(), lacking)
+    folder = _Folder(images, names, naming or Naming(), gaps)
     entries, manifests = read_manifests(files, names, folder.naming) if folder.heeds("manifest") else ([], [])
     listed = {entry.image for entry in entries}
     folder.images = [
@@ -158,7 +158,7 @@ def _by_files(folder: _Folder, sources: list[Claims], sidecars: dict[str, str]) 
         folder.place = patterns.stated_place(pattern, folder.images, names)
         sources = [{i: claim for i, claim in each.items() if i in folder.place.tokens} for each in sources]
     elif folder.heeds("names"):
-        folder.place, rivals = patterns.find_place(folder.images, names, folder.lacking)
+        folder.place, rivals = patterns.find_place(folder.images, names, folder.gaps.lacking if folder.gaps else ())
     place = folder.place
     named = _named(place) if place and place.by_text and not rivals else {}
     folder.claims = evidence.combine(_credible([*sources, named]))
@@ -212,7 +212,7 @@ def _counted(place: Place, folder: _Folder) -> Matched:
             folder.naming,
             categories={image: category for image, category in categories.items() if category},
             agrees=(lambda matched: not against(matched)) if known else None,
-            lacking=folder.lacking,
+            gaps=folder.gaps,
         )
     except Contradicted as contradicted:
         matched = contradicted.matched

@@ -1,13 +1,21 @@
 """What a user can say about a folder's names, and the refusal that asks for it."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple
 
 from analysis.errors import InputError
 
 Evidence = Literal["manifest", "embedded", "sidecars", "names", "earlier"]
+
+_SOURCES = {
+    "manifest": "the manifest",
+    "embedded": "the prompts saved in the files",
+    "sidecars": "the text files beside them",
+    "names": "their names",
+    "earlier": "their earlier import",
+}
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,20 @@ class Naming:
     numbers: Literal["ids", "rows"] | None = None
     first_number: int | None = None
     images_per_prompt: int | None = None
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Naming":
+        return cls(**{key: settings.get(key) for key in KEYS})
+
+
+KEYS = tuple(field.name for field in fields(Naming))
+
+
+class Gaps(NamedTuple):
+    """Of a method that has images already: the ids of the prompts that it lacks, and how its numbers were read."""
+
+    lacking: Collection[str]
+    counting: Naming
 
 
 class Reading(NamedTuple):
@@ -43,3 +65,8 @@ class Moved(Unclear):
 
 def _as_toml(keys: dict[str, Any]) -> str:
     return " and ".join(f"`{key} = {json.dumps(value, ensure_ascii=False)}`" for key, value in keys.items())
+
+
+def in_words(sources: Sequence[Evidence]) -> str:
+    """What images were matched by."""
+    return " and ".join(_SOURCES[source] for source in sources)

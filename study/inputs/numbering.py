@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from analysis.errors import InputError
 from study.inputs.names import Names, numbered, quoted
-from study.inputs.naming import Naming, Reading, Unclear
+from study.inputs.naming import Gaps, Naming, Reading, Unclear
 
 Matched = dict[str, str]  # a prompt's id by the image's name
 
@@ -61,14 +61,13 @@ def read_numbers(
     *,
     categories: Mapping[str, str] | None = None,
     agrees: Callable[[Matched], bool] | None = None,
-    lacking: Collection[str] = (),
+    gaps: Gaps | None = None,
     deliberate: bool = False,
 ) -> tuple[Matched, dict[str, Any]]:
     """The prompt of each image from the id or number in `tokens`, and the keys of Naming that say how they count.
 
-    `categories` holds the category folder of images that are in one. `agrees` tests a reading against other evidence,
-    and `lacking` are the prompts that the images are meant to fill. `deliberate` numbers were written down as ids, so
-    that a missing first or last one is no sign of a shift.
+    `categories` holds the category folder of images that are in one. `agrees` tests a reading against other evidence.
+    `deliberate` numbers were written down as ids, so that a missing first or last one is no sign of a shift.
     """
     runs = _runs(tokens, names, categories or {})
 
@@ -78,6 +77,13 @@ def read_numbers(
 
     counts, doubt = _counts(runs, naming, names, deliberate)
     outcomes = {count: read(count) for count in counts}
+    usual = None
+    if gaps and runs and _is_stated(gaps.counting) and not _is_stated(naming):
+        usual = _stated(runs, gaps.counting)[0][0]
+        outcomes.setdefault(usual, read(usual))
+        likeliest = outcomes[counts[0]]
+        if outcomes[usual] != likeliest and len(set(likeliest.values())) < len(names.prompts):
+            doubt = doubt or "The method's other images were numbered in another way."
     if agrees:
         fitting = _distinct(outcomes, agrees)
         if not fitting:
@@ -85,9 +91,15 @@ def read_numbers(
         if len(fitting) == 1:
             doubt = ""
         outcomes = fitting
-    filling = _distinct(outcomes, lambda found: len(found) == len(tokens) and all(p in lacking for p in found.values()))
-    if len(filling) == 1:
-        outcomes, doubt = filling, ""
+    if gaps:
+        lacking = gaps.lacking
+        filling = _distinct(
+            outcomes, lambda found: len(found) == len(tokens) and all(p in lacking for p in found.values())
+        )
+        if usual and usual in filling:
+            outcomes, doubt = {usual: filling[usual]}, ""
+        elif len(filling) == 1 and usual is None:
+            outcomes, doubt = filling, ""
     if doubt:
         raise Unclear(doubt, _readings(_distinct(outcomes, bool), runs, names))
     count, matched = next(iter(outcomes.items()))
@@ -166,7 +178,7 @@ def _counts(runs: list[_Run], naming: Naming, names: Names, deliberate: bool) ->
     """The ways to count that fit, the likeliest first, and why the numbers do not settle it, unless they do."""
     if not runs:
         return [AS_WRITTEN], ""
-    if replace(naming, match_by=None, name_pattern=None) != Naming():
+    if _is_stated(naming):
         return _stated(runs, naming)
     counts, doubts = [], []
     for run in runs:
@@ -180,6 +192,10 @@ def _counts(runs: list[_Run], naming: Naming, names: Names, deliberate: bool) ->
     if len(counts) > 1 and not doubts:
         doubts.append("Some folders are numbered from 0, and others may be numbered from 1.")
     return counts, next(iter(doubts), "")
+
+
+def _is_stated(naming: Naming) -> bool:
+    return replace(naming, match_by=None, name_pattern=None) != Naming()
 
 
 def _stated(runs: list[_Run], naming: Naming) -> tuple[list[Count], str]:

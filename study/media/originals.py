@@ -45,12 +45,13 @@ def picture(name: str) -> "Picture":
     return pixels.decode(storage.read(name), name)
 
 
-def store_file(file: "Source") -> Original:
-    """Store a user's file untouched."""
+def store_file(file: "Source") -> tuple[Original, "Picture"]:
+    """Store a user's file untouched. Also returns what it shows."""
     from study.inputs import pixels
 
     data = file.read()
-    return _store(data, pixels.extension(data, file.name), pixels.decode(data, file.name))
+    shown = pixels.decode(data, file.name, new=True)
+    return _store(data, pixels.extension(data), shown), shown
 
 
 def store_picture(drawn: "Picture") -> Original:
@@ -61,6 +62,7 @@ def store_picture(drawn: "Picture") -> Original:
 
 
 def _store(data: bytes, extension: str, shown: "Picture") -> Original:
-    sha256, looks = hash_of(data), hash_of(str(shown.size).encode() + shown.tobytes())
+    sha256, looks = hash_of(data), hashlib.sha256(str(shown.size).encode())
+    looks.update(shown.tobytes())
     storage.write(path(sha256, extension), data)
-    return Original(sha256, looks, extension, *shown.size, len(data), blank=shown.getbbox() is None)
+    return Original(sha256, looks.hexdigest(), extension, *shown.size, len(data), blank=shown.getbbox() is None)

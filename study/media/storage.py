@@ -5,7 +5,7 @@ from pathlib import Path
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
 
-from study.common.files import whole_file
+from study.common.files import move_file, whole_file
 
 
 class Unavailable(OSError):
@@ -31,3 +31,12 @@ def read(name: str) -> bytes:
 
 def write(name: str, data: bytes) -> None:
     default_storage.save(name, ContentFile(data))
+
+
+def is_local() -> bool:
+    return isinstance(default_storage, FileSystemStorage)
+
+
+def move(name: str, to: str) -> None:
+    """For a local storage."""
+    move_file(Path(default_storage.path(name)), Path(default_storage.path(to)))

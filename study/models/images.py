@@ -4,6 +4,9 @@ from django.db import models
 
 from study.media import originals
 
+IMPORTED = {"kind": "import"}
+"""The provenance of a candidate that a user brought."""
+
 
 class Image(models.Model):
     """An original file, stored once under its own hash and never altered."""

@@ -27,9 +27,14 @@ def usable_outputs(study: Study) -> QuerySet[Output]:
 
 
 def rendition_paths(study: Study) -> set[str]:
-    """Where raters' copies of the items' images are. An image that was withheld from the start has no file there."""
-    shown = Slot.objects.filter(item__study=study).values_list("image", "item__width", "item__height")
-    return {renditions.path(renditions.name(study.salt, *image)) for image in shown.iterator()}
+    """Where raters' copies of the items' images are. An item that was never live has no files there."""
+    return paths_of(study.salt, Slot.objects.filter(item__study=study))
+
+
+def paths_of(salt: str, slots: QuerySet[Slot]) -> set[str]:
+    return {
+        renditions.path_of(salt, *row) for row in slots.values_list("image", "item__width", "item__height").iterator()
+    }
 
 
 def missing(study: Study) -> dict[str, dict[str, int]]:

@@ -1,40 +1,157 @@
-"""The one size in which a study shows its images, and the methods whose images have another shape."""
+"""The size at which each item shows its images, and the pairs whose images differ in shape."""
 
-from math import isclose
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from math import isclose, sqrt
+from typing import NamedTuple
 
 from django.db.models import Count
 
-from analysis.wording import listed
-from study.models import Output, Study
+from analysis.wording import counted, listed
+from study.media.renditions import Size, scaled
+from study.models import Image, Item, Output, Study, Trial
+from study.queries.availability import usable_outputs
 
-SMALLEST, LARGEST = 512, 1024
-UNNOTICED = 0.01  # A difference in aspect ratio. At 512 px it leaves under three pixels of grey on each side.
-
-
-def choose(study: Study) -> list[int]:
-    """The usual shape of the method with the smallest images, so that sharpness gives away as little as it can."""
-    sizes = _usual_sizes(study).values()
-    width, height = min(sizes, key=lambda size: (size[0] * size[1], size), default=(SMALLEST, SMALLEST))
-    longer = max(width, height)
-    side = study.rules.image_size or min(max(longer, SMALLEST), LARGEST)
-    return [max(1, round(width * side / longer)), max(1, round(height * side / longer))]
+CROP, PAD = "crop", "pad"
+UNNOTICED = 0.01  # A difference in aspect ratio. At 512 px it costs an image under three pixels on each side.
+MOST_LISTED = 5
 
 
-def _usual_sizes(study: Study) -> dict[int, tuple[int, int]]:
-    sizes = Output.objects.filter(method__study=study).values_list("method", "image__width", "image__height")
-    by_frequency = sizes.annotate(count=Count("id")).order_by("count", "image__width", "image__height")
-    return {method: (width, height) for method, width, height, _ in by_frequency}
+class Frame(NamedTuple):
+    """How an item shows its images. `fit` is empty where they all have its shape."""
+
+    width: int
+    height: int
+    fit: str
+
+
+class Unlike(NamedTuple):
+    """A pair whose images differ in shape."""
+
+    prompt: str
+    methods: tuple[str, ...]
+    sizes: list[Size]
+
+    def __str__(self) -> str:
+        sides = (f"{method} {width}×{height}" for method, (width, height) in zip(self.methods, self.sizes, strict=True))
+        return f"prompt {self.prompt} ({', '.join(sides)})"
+
+
+def alike(sizes: Sequence[Size]) -> bool:
+    ratios = [width / height for width, height in sizes]
+    return isclose(min(ratios), max(ratios), rel_tol=UNNOTICED)
+
+
+def frame_of(sizes: Sequence[Size], side: int | None, fit: str | None) -> Frame | None:
+    """As large as the smallest image, so that sharpness gives away as little as it can. None if `fit` is needed."""
+    smallest = min(sizes, key=lambda size: (max(size), size))
+    if alike(sizes):
+        return Frame(*scaled(smallest, side), "")
+    if not fit:
+        return None
+    side, ratios = max(scaled(smallest, side)), [width / height for width, height in sizes]
+    # A crop takes the same share of the widest image and of the tallest. Padding shrinks neither.
+    ratio = sqrt(min(ratios) * max(ratios)) if fit == CROP else min(max(min(ratios), 1), max(ratios))
+    return Frame(*scaled((ratio, 1), side), fit)
+
+
+def fit_in_use(study: Study) -> str:
+    """The fit that raters have voted under. It cannot change, since an image has one copy of each size."""
+    fitted = study.items.filter(comparison__isnull=False).exclude(fit="")
+    if not Trial.objects.votes().filter(rater__study=study).exists():
+        return ""
+    return fitted.values_list("fit", flat=True).first() or ""
+
+
+def chosen_fit(study: Study) -> str | None:
+    """What new items are fitted by, if anything."""
+    return study.rules.fit if fit_in_use(study) in ("", study.rules.fit) else None
+
+
+def unfitted(study: Study) -> list[Unlike]:
+    """The pairs that cannot be shown until the study says how to fit them. Those that raters have stay as they are."""
+    if chosen_fit(study):
+        return []
+    kept = study.items.filter(comparison__isnull=False).exclude(fit="") if fit_in_use(study) else Item.objects.none()
+    return list(_unlike(study, set(kept.values_list("comparison", "prompt__key"))))
+
+
+def _unlike(study: Study, but: set[tuple[int, str]]) -> Iterator[Unlike]:
+    everywhere = list(Image.objects.values_list("width", "height").distinct()[:20])
+    if not everywhere or (len(everywhere) < 20 and alike(everywhere)):  # The usual case, and quick to tell.
+        return
+    outputs = usable_outputs(study).filter(method__in=study.compared_methods())
+    shapes = list(outputs.values_list("image__width", "image__height").distinct())
+    if not shapes or alike(shapes):
+        return
+    rows = outputs.values_list("method__name", "prompt", "image__width", "image__height")
+    sizes = {(method, prompt): (width, height) for method, prompt, width, height in rows.iterator()}
+    arms = study.arms()
+    for prompt, key in study.pool.prompts.values_list("id", "key"):
+        for comparison, methods in arms.items():
+            shown = [sizes[method, prompt] for method in methods if (method, prompt) in sizes]
+            if len(shown) == len(methods) and not alike(shown) and (comparison, key) not in but:
+                yield Unlike(key, methods, shown)
+
+
+def refusal(study: Study) -> str:
+    """Why the shapes of its images keep the study from opening, if they do."""
+    pairs = unfitted(study)
+    if not pairs:
+        return ""
+    used = fit_in_use(study)
+    ways = (
+        f'Set fit = "{used}", under which raters have voted already'
+        if used
+        else 'Set fit = "crop" to cut both to one shape, or "pad" to add grey borders'
+    )
+    return (
+        f"In {counted(len(pairs), 'pair')} the images differ in shape, which would tell the methods apart: "
+        f"{listed([str(pair) for pair in pairs], MOST_LISTED)}. {ways}, or leave those prompts out."
+    )
 
 
 def telltale(study: Study) -> list[str]:
-    """A sentence if the two methods of any comparison differ in shape, which the grey around one then shows."""
-    ratios = {method: width / height for method, (width, height) in _usual_sizes(study).items()}
-    names = study.arms()
-    unlike = []
-    for comparison, methods in study.arms("id").items():
-        shapes = [ratios[method] for method in methods if method in ratios]
-        if shapes and not isclose(min(shapes), max(shapes), rel_tol=UNNOTICED):
-            unlike.append(" vs ".join(names[comparison]))
-    if not unlike:
-        return []
-    return [f"Not fully blind: in {listed(unlike)} the images differ in shape, so grey borders tell the methods apart."]
+    """Sentences for the results on pairs that differ in shape: that borders show it, or that they are left out."""
+    sentences = []
+    padded = study.items.filter(comparison__isnull=False, fit=PAD, status=Item.Status.LIVE)
+    slots = padded.order_by("id").values_list("id", "comparison", "slots__image__width", "slots__image__height")
+    sizes: dict[tuple[int, int], list[Size]] = {}
+    for item, comparison, width, height in slots.iterator():
+        sizes.setdefault((comparison, item), []).append((width, height))
+    unlike = {comparison for (comparison, _), shown in sizes.items() if not alike(shown)}
+    if unlike:
+        where = listed([" vs ".join(methods) for pk, methods in study.arms().items() if pk in unlike])
+        sentences.append(
+            f"Not fully blind: in {where} the images differ in shape, so grey borders tell the methods apart."
+        )
+    left_out = len(unfitted(study))
+    if left_out:
+        sentences.append(f"Left out, because the images differ in shape: {counted(left_out, 'pair')}.")
+    return sentences
+
+
+def native_sizes(study: Study) -> dict[str, str]:
+    """By method, the size of its outputs in words, such as “512×512 pixels”. A method without outputs is absent."""
+    sizes: dict[str, Counter[Size]] = {}
+    rows = Output.objects.filter(method__study=study).values_list("method__name", "image__width", "image__height")
+    for method, width, height, count in rows.annotate(Count("id")):
+        sizes.setdefault(method, Counter())[width, height] = count
+    return {method: _in_words(counts) for method, counts in sizes.items()}
+
+
+def shown_sizes(study: Study) -> str:
+    """The size at which raters saw the images, in words, with any cropping. Empty for a study without a deck."""
+    items = study.items.filter(comparison__isnull=False, status=Item.Status.LIVE)
+    sizes = Counter({(w, h): count for w, h, count in items.values_list("width", "height").annotate(Count("id"))})
+    cropped = items.filter(fit=CROP).count()
+    cut = f" (the images of {counted(cropped, 'pair')} cropped at the centre to one shape)" if cropped else ""
+    return _in_words(sizes) + cut if sizes else ""
+
+
+def _in_words(sizes: Counter[Size]) -> str:
+    ordered = sorted(sizes, key=lambda size: (size[0] * size[1], size))
+    words = [f"{width}×{height}" for width, height in ordered]
+    if len(words) > 3:
+        return f"{len(words):,} sizes from {words[0]} to {words[-1]} pixels"
+    return f"{' or '.join(words)} pixels"

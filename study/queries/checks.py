@@ -1,6 +1,6 @@
 """What a study's attention checks can be made of."""
 
-from django.db.models import QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from study.models import Item, Output, Slot, Study
 from study.queries.availability import usable_outputs
@@ -30,7 +30,10 @@ def usable(study: Study) -> QuerySet[Item]:
     if supplied:
         unfit = slots.filter(image__in=study.reviews.filter(withdrawn=True).values("image"))
     else:
-        unfit = slots.exclude(image__in=sources(study).values("image"))
+        # The right answer must still be an output for the check's own prompt.
+        own = Output.objects.filter(image=OuterRef("image"), prompt=OuterRef("item__prompt"))
+        moved = Q(slot=F("item__right_slot")) & ~Exists(own)
+        unfit = slots.filter(~Q(image__in=sources(study).values("image")) | moved)
     return stock.exclude(id__in=unfit.values("item"))
 
 

@@ -37,11 +37,12 @@ def findings(study: Study) -> list[Finding]:
     if len(methods) < 2:
         text = "Add a second method to compare it with." if methods else "Add the images of two methods to compare."
         return [*found, Finding(TODO, text, "upload", "Upload images")]
-    found += _comparisons(study, methods)
+    found += _comparisons(study)
+    shapes = canvas.refusal(study)
+    if shapes:
+        found.append(Finding(TODO, shapes, "settings", "Settings"))
     if study.state != Study.State.OPEN and all(finding.level != TODO for finding in found):
         found += _voting(study)
-    if study.state == Study.State.DRAFT:  # It reads every output's size. Later, the results say it.
-        found += [Finding(WARN, text, "gallery", "See the images") for text in canvas.telltale(study)]
     return [*found, *_unfinished(study), _screening(study)]
 
 
@@ -55,6 +56,14 @@ def reason_to_close(study: Study, dealt: int | None = None) -> str:
         if dealt >= target and screening.counted_votes(study).count() >= target:
             return f"it has reached its target of {target:,} votes"
     return ""
+
+
+def uncompared(study: Study) -> list[str]:
+    """The methods whose images no rater would see, not even through a selector."""
+    methods = list(study.methods.all())
+    used = {name for names in study.arms().values() for name in names}
+    used |= {name for method in methods for name in method.sources}
+    return [method.name for method in methods if method.name not in used]
 
 
 def needs_worker(method: Method, missing: dict[str, int]) -> bool:
@@ -85,14 +94,13 @@ def _images(study: Study, methods: list[Method], prompts: int) -> Iterator[Findi
             yield Finding(level, text, "review", "Review")
 
 
-def _comparisons(study: Study, methods: list[Method]) -> Iterator[Finding]:
+def _comparisons(study: Study) -> Iterator[Finding]:
     compared = study.arms().values()
     if not compared:
         yield Finding(TODO, "Choose which methods to compare.", "comparisons", "Choose comparisons")
         return
     yield Finding(OK, f"Raters compare {listed([' vs '.join(names) for names in compared])}.")
-    used = {name for names in compared for name in names} | {name for method in methods for name in method.sources}
-    idle = [method.name for method in methods if method.name not in used]
+    idle = uncompared(study)
     if idle:
         yield Finding(WARN, f"In no comparison: {listed(idle)}.", "comparisons", "Choose comparisons")
 

@@ -103,6 +103,6 @@ def _value(field):
         return field.text.removeprefix("\n").replace("\n", "\r\n")
     if field.name == "select":
         return (field.select_one("[selected]") or field.option)["value"]
-    if field.get("type") == "checkbox":
+    if field.get("type") in ("checkbox", "radio"):
         return field.get("value", "on") if field.has_attr("checked") else None
     return None if field.get("type") == "file" else field.get("value", "")

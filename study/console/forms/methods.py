@@ -6,15 +6,12 @@ from django import forms
 from django.contrib.auth.models import User
 
 from generation import registry
-from study.common.validation import unused_name
 from study.config import recipes
 from study.console import access
-from study.console.forms.base import Form, Uploads
+from study.console.forms.base import Form
 from study.console.forms.schema import JSON, SchemaForm
+from study.inputs.naming import KEYS
 from study.models import Method, Role, Study
-from study.server.middleware import MAX_UPLOAD_BYTES
-
-MOST_ZIPS = 50
 
 
 def kinds() -> dict[str, str]:
@@ -37,7 +34,8 @@ class MethodForm(SchemaForm):
     """For a new method of the kind, or with `name` for that one."""
 
     def __init__(self, study: Study, kind: str, data: Any, stored: JSON, name: str = "") -> None:
-        fixed = {"folder": stored.get("folder", "")} if kind == Method.IMPORT else {}
+        of_folder = {"folder": stored.get("folder", "")} | {key: stored.get(key) for key in KEYS}
+        fixed = of_folder if kind == Method.IMPORT else {}
         super().__init__(recipes.method_kinds()[kind], data, stored, "method", fixed=fixed)
         self.study = study
         if not name:
@@ -65,6 +63,10 @@ class MethodForm(SchemaForm):
         return before if set(chosen) == set(before) else chosen
 
 
+class RenameForm(Form):
+    name = MethodName(help_text="For tables and figures. It can change until the method has votes.")
+
+
 class CopyMethodForm(Form):
     study = forms.ModelChoiceField(Study.objects.none(), label="Into the study", empty_label=None)
     name = MethodName()
@@ -77,32 +79,3 @@ class CopyMethodForm(Form):
     def clean(self) -> None:
         if not self.errors and self.cleaned_data["study"].methods.filter(name=self.cleaned_data["name"]).exists():
             self.add_error("name", "That study has a method of this name already.")
-
-
-class ZipsForm(Form):
-    zips = Uploads(
-        MAX_UPLOAD_BYTES, ".zip", "One zip for each method; you can choose several at once.", label="Zip files"
-    )
-
-    def clean_zips(self) -> list[Any]:
-        if len(self.cleaned_data["zips"]) > MOST_ZIPS:
-            raise forms.ValidationError(f"Upload at most {MOST_ZIPS} zips at a time.")
-        return self.cleaned_data["zips"]
-
-
-class ZipNamesForm(Form):
-    """A method's name for each zip that could be matched. The fields are called after the uploads' roles."""
-
-    def __init__(self, study: Study, zips: list[JSON], wanted: str, data: Any) -> None:
-        super().__init__(data, prefix="name")
-        taken = set(study.methods.values_list("name", flat=True))
-        for found in zips:
-            if "error" not in found:
-                stem = found["name"].rsplit(".", 1)[0][:55].strip() or "method"
-                taken.add(name := wanted if wanted and len(zips) == 1 else unused_name(stem, taken))
-                help_text = "Raters never see it. Under an existing method's name, these images replace that one's."
-                self.fields[found["role"]] = MethodName("Name of the method", initial=name, help_text=help_text)
-
-    def clean(self) -> None:
-        if not self.fields or len(set(self.cleaned_data.values())) < len(self.cleaned_data):
-            raise forms.ValidationError("Each zip needs a method name of its own.")

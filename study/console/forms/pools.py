@@ -10,11 +10,11 @@ from django.core.files import File
 from study.console import access
 from study.console.forms.base import Form, LongText, Upload
 from study.inputs import limits
-from study.models import Pool, Prompt
+from study.models import Method, Pool, Prompt
 from study.server.middleware import MAX_UPLOAD_BYTES
 from study.workers import supervisor
 
-TABLES = ".txt,.csv,.tsv,.xlsx,.xls,.json,.jsonl"
+TABLES = ".txt,.csv,.tsv,.xlsx,.xls,.json,.jsonl,.parquet"
 
 
 class NewPoolName(forms.CharField):
@@ -37,9 +37,9 @@ class PromptFiles(Form):
 
     file = Upload(
         limits.PROMPT_BYTES,
-        TABLES,
+        f"{TABLES},.zip",
         "Text with a prompt on each line; or CSV, Excel or JSON with a column called prompt, and optionally id and "
-        "category. You see what was understood before anything is saved.",
+        "category; or a zip of text files. You see what was understood before anything is saved.",
         label="Prompts",
     )
     questions = Upload(
@@ -51,7 +51,7 @@ class PromptFiles(Form):
     licence = forms.CharField(required=False, max_length=2000)
 
     def uploads(self) -> dict[str, File]:
-        return {role: file for role in ("file", "questions", "photos") if (file := self.cleaned_data[role])}
+        return {role: self.cleaned_data[role] for role in ("file", "questions", "photos") if self.cleaned_data[role]}
 
     def options(self) -> dict[str, Any]:
         return {key: self.cleaned_data[key] for key in ("longest", "source", "licence")}
@@ -66,7 +66,7 @@ class AddPromptsForm(PromptFiles):
     replace = forms.BooleanField(
         label="Replace the pool's contents",
         required=False,
-        help_text="Reword and remove prompts until the pool equals the file. Their generated images go with them.",
+        help_text="Reword and remove prompts until the pool equals the file. Images stay with their texts, so those of a reworded or removed prompt go.",
     )
 
 
@@ -106,7 +106,8 @@ class MergeForm(Form):
             self.fields["similar"].help_text += f" {supervisor.NEEDS_EXTRA}"
 
     def clean_pools(self) -> list[Pool]:
-        if len(chosen := list(self.cleaned_data["pools"])) < 2:
+        chosen = list(self.cleaned_data["pools"])
+        if len(chosen) < 2:
             raise forms.ValidationError("Choose at least two pools.")
         return chosen
 
@@ -114,6 +115,11 @@ class MergeForm(Form):
 class PromptForm(Form):
     key = forms.CharField(label="Id", max_length=limits.LENGTHS["id"], help_text="Images are matched by it.")
     text = LongText(max_length=limits.LENGTHS["text"])
+    keep_images = forms.BooleanField(
+        label="Keep its imported images if the text changes",
+        required=False,
+        help_text="Only for a correction, such as a typing error. The images must have been made for the new text.",
+    )
     category = forms.CharField(required=False, max_length=limits.LENGTHS["category"])
     overrides = LongText(
         rows=2,
@@ -129,6 +135,8 @@ class PromptForm(Form):
             overrides = json.dumps(prompt.overrides, ensure_ascii=False) if prompt.overrides else ""
             self.initial = {"key": prompt.key, "text": prompt.text, "category": prompt.category, "overrides": overrides}
             self.fields["key"].disabled = True
+        if not (prompt and prompt.draws.filter(method__kind=Method.IMPORT).exists()):
+            del self.fields["keep_images"]
 
     def clean_key(self) -> str:
         if not self.prompt and self.pool.prompts.filter(key=self.cleaned_data["key"]).exists():

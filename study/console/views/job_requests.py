@@ -13,8 +13,8 @@ from django.shortcuts import redirect
 from study.actions import job_requests
 from study.config.job_kinds import KINDS
 from study.console import access, job_pages
-from study.console.forms.methods import ZipNamesForm
-from study.console.pages import Request, go, page, posted, row_id, show, study_page
+from study.console.pages import Request, go, page, row_id, show, study_page
+from study.console.views import uploads
 from study.models import Job, JobRequest, Prompt, Role, Study, Worker
 from study.publish import exports
 from study.queries import freshness
@@ -100,16 +100,6 @@ def _prompts_read(request: Request, job_request: JobRequest, job: Job) -> HttpRe
     return redirect(job_request)
 
 
-def _images_matched(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
-    assert job.result
-    form = ZipNamesForm(request.study, job.result["zips"], job.arguments["wanted"], posted(request)[0])
-    if form.is_valid():
-        job_requests.proceed(job_request, "store-images", names=list(form.cleaned_data.items()))
-        return redirect(job_request)
-    zips = [(found, form[found["role"]] if found["role"] in form.fields else None) for found in job.result["zips"]]
-    return _show(request, "matched", job_request, "Check the images", tab="methods", form=form, zips=zips)
-
-
 def _duplicates_found(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
     assert job.result
     if request.method == "POST":
@@ -130,7 +120,7 @@ def _made(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
 
 OUTCOMES: dict[str, Callable[[Request, JobRequest, Job], HttpResponse]] = {
     "read-prompts": _prompts_read,
-    "match-images": _images_matched,
+    "match-images": uploads.matched,
     "find-duplicates": _duplicates_found,
     "preview-study": lambda request, job_request, job: _show(request, "preview", job_request, "Preview"),
     "explain": lambda request, job_request, job: _show(

@@ -7,7 +7,8 @@ from django.shortcuts import get_object_or_404, redirect
 
 from study.actions import freezing, job_requests, methods
 from study.console import untrusted_settings
-from study.console.forms.methods import CopyMethodForm, MethodForm, ZipsForm, kinds
+from study.console.forms.methods import CopyMethodForm, MethodForm, RenameForm, kinds
+from study.console.forms.uploads import ZipsForm
 from study.console.pages import Request, attempt, done, go, paged, posted, row_id, show, study_page
 from study.models import Method, Role, Study
 from study.queries import availability
@@ -59,7 +60,14 @@ def new(request: Request, study: Study, kind: str) -> HttpResponse:
 @study_page()
 def detail(request: Request, study: Study, pk: int) -> HttpResponse:
     method = get_object_or_404(study.methods, pk=pk)
-    form = MethodForm(study, method.kind, posted(request)[0], method.settings, method.name)
+    renaming = "rename" in request.POST
+    name_form = RenameForm(request.POST if renaming else None, initial={"name": method.name})
+    if name_form.is_valid():
+        with attempt(name_form):
+            methods.rename_method(method, name_form.cleaned_data["name"])
+            done(request, f"The method is now called “{method}”")
+            return go("methods", study.slug)
+    form = MethodForm(study, method.kind, None if renaming else posted(request)[0], method.settings, method.name)
     if form.is_valid() and form.values is not None:
         with attempt(form):
             untrusted_settings.check_settings(f"“{method}”", form.values, method.settings)
@@ -72,6 +80,7 @@ def detail(request: Request, study: Study, pk: int) -> HttpResponse:
         "form": form
         if method.kind == Method.IMPORT or (not example and method.kind in kinds()) or form.errors
         else None,
+        "name_form": name_form if name_form.errors or method.name not in freezing.voted_methods(study) else None,
         "example": example,
         "outputs": method.outputs.count(),
         "candidates": method.draws.count(),
@@ -97,7 +106,7 @@ def remove(request: Request, study: Study, pk: int) -> HttpResponse:
     method = get_object_or_404(study.methods, pk=pk)
     if request.method == "POST":
         return redirect(job_requests.start(request.user, "remove-method", study, method=method.pk))
-    text = "Its images and comparisons leave the study with it. A method with votes cannot be removed."
+    text = "Its comparisons go with it, and imported images are deleted. A method with votes cannot be removed."
     return show(request, "form", f"Remove “{method}”", tab="methods", text=text, button="Remove", danger=True)
 
 

@@ -172,5 +172,5 @@ def _save(pool: Pool, found: Prompt | None, given: dict[str, Any], questions: li
         pools.import_prompts(pool.name, [PromptRow(given["key"], **content)], {})
         return f"Added prompt {given['key']}"
     changed = {field: value for field, value in content.items() if value != getattr(found, field)}
-    pools.edit_prompt(found, **changed)
+    pools.edit_prompt(found, keep_images=given.get("keep_images", False), **changed)
     return f"Changed the {' and '.join(changed)} of prompt {found}" if changed else f"Left prompt {found} as it was"

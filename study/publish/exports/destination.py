@@ -1,6 +1,5 @@
 """Files and folders that take their name only once they are complete."""
 
-import secrets
 import shutil
 import zipfile
 from collections.abc import Iterator
@@ -8,13 +7,14 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from study.common.files import whole_file
+from study.common.files import clear_partial, partial_beside, whole_file
 from study.errors import UserError
 
 
 def new_file(out: Path, mode: int = 0o666) -> AbstractContextManager[BinaryIO]:
     if out.exists() and not out.is_file():
         raise UserError(f"{out} is a folder or a device. Give the name of a file to write.")
+    clear_partial(out.resolve().parent)
     return whole_file(out.resolve(), mode=mode)
 
 
@@ -35,7 +35,8 @@ def new_folder(out: Path) -> Iterator[Path]:
 
 @contextmanager
 def _beside(out: Path) -> Iterator[Path]:
-    folder = out.resolve().with_name(f".{secrets.token_hex(8)}.partial")
+    clear_partial(out.resolve().parent)
+    folder = partial_beside(out.resolve())
     folder.mkdir(parents=True)
     try:
         yield folder

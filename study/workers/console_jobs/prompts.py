@@ -6,10 +6,10 @@ from django.conf import settings
 from django.db import transaction
 
 from analysis.wording import counted, tally
-from study.actions import curating, pools, sharing, studies
+from study.actions import curating, images, pools, sharing, studies
 from study.config.rules import Rules
-from study.inputs import diverse
-from study.inputs.prompts import PromptRow, WhichColumn, read_prompts
+from study.inputs import diverse, placing
+from study.inputs.prompts import PromptFile, PromptRow, WhichColumn, read_prompts
 from study.models import Pool
 from study.workers.console_jobs.running import Result, RunningRequest, handles_request
 
@@ -20,29 +20,35 @@ SHOWN = 8
 def read(run: RunningRequest) -> Result:
     """What an import would make of the file, or the columns to choose from."""
     try:
-        rows = _rows(run)
+        file = _read(run)
     except WhichColumn as unclear:
         return {"columns": unclear.columns}
-    found = {
+    rows, effect = file.rows, {}
+    keys = [row.id for row in rows]
+    if run.arguments.get("pools"):
+        texts = dict(run.pools[0].prompts.values_list("key", "text"))
+        keys = keys if run.arguments["replace"] else placing.appended_ids(rows, texts)
+        effect = _effect(texts, keys, rows, run.arguments["replace"])
+    return {
+        "effect": effect,
+        "notes": file.notes,
         "count": len(rows),
         "rows": [
-            {"key": row.id, "text": row.text, "category": row.category, "questions": len(row.questions)}
-            for row in rows[:SHOWN]
+            {"key": key, "text": row.text, "category": row.category, "questions": len(row.questions)}
+            for key, row in zip(keys[:SHOWN], rows, strict=False)
         ],
         "categories": len({row.category for row in rows} - {""}),
         "questions": sum(len(row.questions) for row in rows),
         "photos": sum(row.reference is not None for row in rows),
         "repeats": len(rows) - len({row.text for row in rows}),
     }
-    return found | (
-        {"effect": _effect(run.pools[0], rows, run.arguments["replace"])} if run.arguments.get("pools") else {}
-    )
 
 
 @handles_request
+@images.importing_files()
 def store(run: RunningRequest) -> Result:
     """Into the pool that the request names, or a new one, which may be for a new study."""
-    rows = _rows(run)
+    rows = _read(run).rows
     credit = diverse.credit(run.upload("file"), run.arguments["source"], run.arguments["licence"])
     references = pools.store_references(rows, run.progress)
     draft = run.arguments.get("draft")
@@ -53,7 +59,7 @@ def store(run: RunningRequest) -> Result:
             name = curating.free_name(f"{draft['slug']}-prompts") if draft else run.arguments["name"]
             pool = curating.create_pool(name, run.user)
         done = pools.import_prompts(pool.name, rows, references, replace=run.arguments.get("replace", False), **credit)
-        counts = {"added": done.added, "changed": done.changed, "removed": done.removed}
+        counts = {"added": done.added, "changed": done.changed, "renumbered": done.renumbered, "removed": done.removed}
         summary = tally(counts) or "nothing new"
         result = run.done(f"Imported {counted(len(rows), 'prompt')} ({summary})", pool)
         if draft:
@@ -105,7 +111,7 @@ def delete(run: RunningRequest) -> Result:
     return {"message": "Deleted the pool."}
 
 
-def _rows(run: RunningRequest) -> list[PromptRow]:
+def _read(run: RunningRequest) -> PromptFile:
     extras: dict[str, Any] = {
         role: run.upload(role) for role in ("questions", "photos") if role in run.arguments["uploads"]
     }
@@ -113,10 +119,13 @@ def _rows(run: RunningRequest) -> list[PromptRow]:
     return read_prompts(run.upload("file"), column=column, longest=longest, **extras)
 
 
-def _effect(pool: Pool, rows: list[PromptRow], replace: bool) -> dict[str, int]:
-    texts = dict(pool.prompts.values_list("key", "text"))
+def _effect(texts: dict[str, str], keys: list[str], rows: list[PromptRow], replace: bool) -> dict[str, int]:
+    moves = placing.renumbered(rows, texts) if replace else {}
+    gone = placing.removed(rows, texts, moves) if replace else set()
+    after = {moves.get(key, key): text for key, text in texts.items() if key not in gone}
     return {
-        "new": sum(row.id not in texts for row in rows),
-        "reworded": sum(texts.get(row.id, row.text) != row.text for row in rows),
-        "removed": len(texts.keys() - {row.id for row in rows}) if replace else 0,
+        "new": sum(key not in after for key in keys),
+        "renumbered": len(moves),
+        "reworded": sum(after.get(key, row.text) != row.text for key, row in zip(keys, rows, strict=True)),
+        "removed": len(gone),
     }

@@ -11,7 +11,7 @@ import pytest
 from analysis.errors import InputError
 from study.inputs.images import match_images
 from study.inputs.names import Names
-from study.inputs.naming import Moved, Naming, Unclear
+from study.inputs.naming import Gaps, Moved, Naming, Unclear
 from tests.support.folders import graph, parameters, picture
 
 TEXTS = ["a teal kettle", "two paper boats", "a fox under a lamp", "a glass ladder", "room 101", "a power grid"]
@@ -216,7 +216,16 @@ def test_images_that_fill_the_gaps_need_no_first_number(tmp_path):
     names, run = pool(ids=range(6)), Run().add("2.png", TEXTS[2]).add("4.png", TEXTS[4])
     with pytest.raises(Unclear):
         run.match(tmp_path, names)
-    assert run.pairing(tmp_path, names, lacking={"2", "4"}) == run.truth
+    assert run.pairing(tmp_path, names, gaps=Gaps({"2", "4"}, Naming())) == run.truth
+
+
+def test_later_images_are_counted_as_the_first_ones_were(tmp_path):
+    run, from_zero = Run().add("2.png", TEXTS[2]), Naming(first_number=0)
+    assert run.pairing(tmp_path, pool(), gaps=Gaps({"2", "3"}, from_zero)) == run.truth
+    with pytest.raises(Unclear, match="numbered in another way"):
+        run.match(tmp_path, pool(), gaps=Gaps((), from_zero))
+    whole = written("{id}.png")
+    assert whole.pairing(tmp_path, pool(), gaps=Gaps((), from_zero)) == whole.truth
 
 
 @pytest.mark.parametrize("texts", [sorted(TEXTS), TEXTS[:2] + TEXTS[3:], [*TEXTS[:5], "another"]])
