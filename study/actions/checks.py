@@ -61,7 +61,7 @@ def waiting(study: Study, *, resize: bool) -> dict[int, tuple[Frame, list[int]]]
 
     A check is as large as the study's usual pair, so that it does not stand out. With `resize`, that goes for old ones.
     """
-    if not study.rules.checks:
+    if not study.rules.checks or not study.canvas:
         return {}
     found, fit = {}, canvas.chosen_fit(study) or canvas.PAD
     for item in checks.usable(study).prefetch_related("slots__image"):

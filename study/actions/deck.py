@@ -219,7 +219,7 @@ def _stored(comparison: int, prompts: list[int]) -> dict[tuple[int, ...], tuple[
     for item, image in Slot.objects.filter(item__in=items).order_by("item_id", "slot").values_list("item", "image"):
         images[item].append(image)
     rows = items.values_list("id", "prompt", "status", "width", "height", "fit")
-    return {(prompt, *images[pk]): (pk, Frame(*frame), status) for pk, prompt, status, *frame in rows}
+    return {(prompt, *images[pk]): (pk, Frame(w, h, fit), status) for pk, prompt, status, w, h, fit in rows}
 
 
 def _store(study: Study, planned: list[Planned]) -> None:

@@ -36,5 +36,6 @@ def _orders(study: Study, needed: Collection[Copy]) -> list[renditions.Order]:
         for image, (width, height, fit) in chunk:
             if (study.pk, Item.Status.LIVE, image, width, height) not in shown:
                 path = renditions.path_of(study.salt, image, width, height)
-                orders[path] = renditions.Order(*files[image], path, (width, height), fit)
+                sha256, extension = files[image]
+                orders[path] = renditions.Order(sha256, extension, path, (width, height), fit)
     return list(orders.values())

@@ -136,7 +136,7 @@ def _credible(sources: list[Claims]) -> list[Claims]:
 def _by_manifest(folder: _Folder, entries: list[Entry], sources: list[Claims]) -> list[tuple[str, str]]:
     names = folder.names
     texts = {entry.image: entry.text or "".join(names.prompts[key] for key in entry.ids) for entry in entries}
-    ids = defaultdict(list)
+    ids: dict[str, list[str]] = defaultdict(list)
     for entry in entries:
         ids[entry.image] += entry.ids
     listed = {image: Claim("manifest", texts[image], ids[image]) for image in texts}

@@ -99,7 +99,7 @@ def _rows(manifest: Source, table: pl.DataFrame, images: set[str]) -> Iterator[_
 def _by_id(given: dict[str, str], names: Names, naming: Naming) -> dict[str, list[str]]:
     """Ids without a text beside them may count from another number than the pool's do."""
     tokens = {row: written if written in names.prompts else whole_number(written) for row, written in given.items()}
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     if tokens:
         matched, _ = read_numbers(tokens, names, naming, deliberate=True)
         found.update({row: [prompt_id] for row, prompt_id in matched.items()})

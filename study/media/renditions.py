@@ -59,7 +59,7 @@ def prepared_paths(sha256: str) -> list[str]:
 
 
 def prepare(picture: "Picture", sha256: str, side: int | None) -> None:
-    """While an import has an image decoded, make the copy that its pair most likely needs. Decoding is most of the work."""
+    """Make the copy that its pair most likely needs while an import has it decoded, which is most of the work."""
     for prepared in prepared_paths(sha256):
         storage.write(prepared, _encoded(picture, scaled(picture.size, side), ""))
 

@@ -66,7 +66,8 @@ class AddPromptsForm(PromptFiles):
     replace = forms.BooleanField(
         label="Replace the pool's contents",
         required=False,
-        help_text="Reword and remove prompts until the pool equals the file. Images stay with their texts, so those of a reworded or removed prompt go.",
+        help_text="Reword and remove prompts until the pool equals the file. "
+        "Images stay with their texts, so those of a reworded or removed prompt go.",
     )
 
 

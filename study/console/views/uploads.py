@@ -25,7 +25,8 @@ def matched(request: Request, job_request: JobRequest, job: Job) -> HttpResponse
         return redirect(job_request)
     if form.is_valid() or _settle(given, zips, namings, choices):
         for role, choice in choices.items():
-            choice["method"] = given.get(f"name-{role}", choice.get("method", ""))[:60].replace("\0", "").strip()
+            name = (given.get(f"name-{role}") or choice.get("method") or "")[:60].strip()
+            choice["method"] = name if name.isprintable() else ""
         job_requests.proceed(job_request, "match-images", choices=choices)
         return redirect(job_request)
     rows = [(found, form.fields_of(role), namings[role]) for role, found in zips.items()]
