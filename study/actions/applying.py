@@ -70,6 +70,7 @@ def apply(file: StudyFile, progress: Progress = silent, *, rematch: bool = False
     pool = None if own else _named_pool(file)
     rows = own.rows if own else []
     names = imports.names_of(pool) if pool else Names.of(rows)
+    _refuse_frozen_prompts(file, rows, names)
     folders = _store_folders(file, names, {} if rematch else _earlier_texts(file, pool), progress)
     references = pools.store_references(rows, progress)
     check_images = _store_checks(file, names.prompts, rematch)
@@ -142,6 +143,15 @@ def _own_pool(file: StudyFile, rows: list[PromptRow], references: dict[str, int]
         credit = diverse.credit(file.path(file.prompts), "", pool.licence)
         pools.set_credit(pool, credit["source"] or mark, credit["licence"])
     return pool
+
+
+def _refuse_frozen_prompts(file: StudyFile, rows: list[PromptRow], names: Names) -> None:
+    """Where votes rule the new prompts out, say that before any advice on matching images to them."""
+    study = Study.objects.filter(slug=file.slug).first()
+    if rows and study and freezing.has_votes(study) and imports.names_of(study.pool).prompts != names.prompts:
+        with transaction.atomic():
+            _own_pool(file, rows, {})
+            transaction.set_rollback(True)
 
 
 def _named_pool(file: StudyFile) -> Pool:

@@ -39,7 +39,7 @@ class Claim(NamedTuple):
 Claims = dict[str, Claim]  # by the image's name
 
 
-def inspect(images: Sequence[Source], progress: Progress) -> tuple[dict[str, str], dict[str, Recorded]]:
+def inspect(images: Sequence[Source], where: str, progress: Progress) -> tuple[dict[str, str], dict[str, Recorded]]:
     """Each image's SHA-256 and what is recorded in it, from one reading of the file."""
 
     def look(image: Source) -> tuple[str, Recorded]:
@@ -47,7 +47,7 @@ def inspect(images: Sequence[Source], progress: Progress) -> tuple[dict[str, str
         return hashlib.sha256(data).hexdigest(), embedded.in_image(data)
 
     hashes, records = {}, {}
-    looks = tracked(in_threads(look, images), "Reading images", len(images), progress)
+    looks = tracked(in_threads(look, images), f"Reading {where}", len(images), progress)
     for image, (sha256, recorded) in zip(images, looks, strict=True):
         hashes[image.name] = sha256
         if any(recorded):

@@ -83,7 +83,7 @@ def match_images(
     folder.images = [
         each for each in images if (each.name in listed if manifests else not patterns.is_grid(each, names))
     ]
-    hashes, records = ({}, {}) if photos else evidence.inspect(folder.images, progress)
+    hashes, records = ({}, {}) if photos else evidence.inspect(folder.images, path.name, progress)
     beside, sidecars = (
         ({}, {}) if photos or not folder.heeds("sidecars") else evidence.read_sidecars(folder.images, files)
     )

@@ -1,11 +1,9 @@
 """The size at which each item shows its images, and the pairs whose images differ in shape."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import isclose, sqrt
 from typing import NamedTuple
-
-from django.db.models import Count
 
 from analysis.wording import counted, listed
 from study.media.renditions import Size, scaled
@@ -131,27 +129,33 @@ def telltale(study: Study) -> list[str]:
     return sentences
 
 
-def native_sizes(study: Study) -> dict[str, str]:
-    """By method, the size of its outputs in words, such as “512×512 pixels”. A method without outputs is absent."""
-    sizes: dict[str, Counter[Size]] = {}
-    rows = Output.objects.filter(method__study=study).values_list("method__name", "image__width", "image__height")
-    for method, width, height, count in rows.annotate(Count("id")):
-        sizes.setdefault(method, Counter())[width, height] = count
-    return {method: _in_words(counts) for method, counts in sizes.items()}
+def native_sizes(study: Study) -> str:
+    """A sentence on the size at which each compared method made its images."""
+    outputs = Output.objects.filter(method__in=study.compared_methods()).order_by("method__position")
+    sizes = defaultdict(set)
+    for method, width, height, _ in outputs.values_list(
+        "method__name", "image__width", "image__height", "method__position"
+    ).distinct():
+        sizes[method].add((width, height))
+    methods = defaultdict(list)
+    for method, own in sizes.items():
+        methods[_in_words(own)].append(method)
+    parts = [f"{size} for {listed(names, len(names))}" for size, names in methods.items()]
+    return f"The images' native size was {'; '.join(parts)}." if parts else ""
 
 
 def shown_sizes(study: Study) -> str:
     """The size at which raters saw the images, in words, with any cropping. Empty for a study without a deck."""
-    items = study.items.filter(comparison__isnull=False, status=Item.Status.LIVE)
-    sizes = Counter({(w, h): count for w, h, count in items.values_list("width", "height").annotate(Count("id"))})
+    items = study.items.filter(comparison__isnull=False, width__gt=0).exclude(status=Item.Status.IDENTICAL)
+    sizes = set(items.values_list("width", "height").distinct())
     cropped = items.filter(fit=CROP).count()
     cut = f" (the images of {counted(cropped, 'pair')} cropped at the centre to one shape)" if cropped else ""
     return _in_words(sizes) + cut if sizes else ""
 
 
-def _in_words(sizes: Counter[Size]) -> str:
+def _in_words(sizes: set[Size]) -> str:
     ordered = sorted(sizes, key=lambda size: (size[0] * size[1], size))
     words = [f"{width}×{height}" for width, height in ordered]
     if len(words) > 3:
-        return f"{len(words):,} sizes from {words[0]} to {words[-1]} pixels"
+        return f"{words[0]} to {words[-1]} pixels"
     return f"{' or '.join(words)} pixels"

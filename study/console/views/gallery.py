@@ -12,6 +12,7 @@ from study.console.pages import Request, attempt, chosen_id, done, go, paged, sh
 from study.console.views.pools import search
 from study.console.views.results import stored
 from study.media import storage, thumbnails
+from study.media.renditions import LARGEST
 from study.models import Study
 from study.queries.shareable import awaiting_review
 from study.workers import supervisor
@@ -20,7 +21,7 @@ CELLS = 120
 LIGHT_BYTES = 100_000
 # Shrinking anything larger would take more memory than a web process should hold. The browser does it instead.
 MOST_PIXELS = 2048**2
-TYPES = {"png": "image/png", "webp": "image/webp"}
+TYPES = {"png": "image/png", "webp": "image/webp", "avif": "image/avif", "bmp": "image/bmp"}
 
 _shrinker = ThreadPoolExecutor(1)  # A gallery asks for a hundred at once, and each thread would keep its memory.
 
@@ -113,6 +114,8 @@ def image(request: Request, study: Study, pk: int) -> HttpResponse:
         raise Http404 from None
     if "small" in request.GET and found.size > LIGHT_BYTES and found.width * found.height <= MOST_PIXELS:
         data, kind = _shrinker.submit(thumbnails.make, data, found.path).result(), "image/jpeg"
+    elif found.extension == "tiff":  # Browsers cannot show it.
+        data, kind = _shrinker.submit(thumbnails.make, data, found.path, LARGEST).result(), "image/jpeg"
     response = HttpResponse(data, content_type=kind)
     patch_cache_control(response, private=True, max_age=3600)
     return response

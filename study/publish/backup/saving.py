@@ -79,7 +79,8 @@ def _write_tables(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Tab
         with archive.open(table_member(name), "w", force_zip64=True) as member:
             for batch in chunks(rows, ROWS_PER_LINE):
                 member.write(json.dumps(batch, default=str, separators=(",", ":")).encode() + b"\n")
-                progress("Saving the database", done := done + len(batch), total)
+                done += len(batch)
+                progress("Saving the database", done, total)
     return tables
 
 

@@ -26,9 +26,11 @@ def as_shown(sha256: str, extension: str) -> bytes:
 
     Training scripts ignore rotation, transparency and colour profiles, and metadata can hold paths and places.
     """
-    if pixels.is_plain(data := original(sha256, extension)):
+    data = original(sha256, extension)
+    if pixels.is_plain(data):
         return data
-    pixels.decode(data, sha256).save(encoded := io.BytesIO(), "PNG", compress_level=1)
+    encoded = io.BytesIO()
+    pixels.decode(data, sha256).save(encoded, "PNG", compress_level=1)
     return encoded.getvalue()
 
 

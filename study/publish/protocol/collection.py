@@ -8,7 +8,7 @@ import polars as pl
 from analysis.results import Results
 from analysis.wording import counted, decimal, listed, percent
 from study.models import Rater, Study
-from study.queries import answers
+from study.queries import answers, canvas
 from study.queries.course import Step, changes_target
 from study.queries.screening import check_tallies, exclusions
 
@@ -18,12 +18,13 @@ RECRUITMENT_GAP = "[Say here how raters were recruited and paid.]"
 
 def procedure(study: Study, counted_votes: pl.DataFrame) -> Iterator[str]:
     options = [OPTIONS[choice] for choice in answers.offered(study.criteria.get())]
-    sizes = list(study.items.filter(comparison__isnull=False, width__gt=0).values_list("width", "height").distinct())
-    size = f" at {sizes[0][0]}×{sizes[0][1]} pixels" if len(sizes) == 1 else ""
+    sizes = canvas.shown_sizes(study)
+    size = f" at {sizes}" if sizes else ""
     yield (
         f"Raters saw a prompt and two unlabelled images{size}, on sides drawn at random, and answered "
         f"“{study.rules.question}” by choosing {', '.join(options[:-1])} or {options[-1]}."
     )
+    yield canvas.native_sizes(study)
     yield "Prompts were dealt least-seen first, and nobody saw a pair twice."
     voters = set(counted_votes["rater_id"].unique())
     wordings = {words for pk, words in study.raters.values_list("id", "consent__instructions") if pk in voters}

@@ -64,6 +64,8 @@ def additions(steps: list[Step], found: Results) -> Iterator[str]:
         event = step.event
         if event.kind == Event.Kind.METHOD and event.before is None:
             joined[event.after["name"]] = step.counted
+        elif event.kind == Event.Kind.METHOD and event.after and event.before["name"] in joined:
+            joined[event.after["name"]] = joined.pop(event.before["name"])  # It may have been renamed.
         elif event.kind == Event.Kind.COMPARISONS and "compare" in event.after:
             new = [(a, b) for a, b in event.after["compare"] if [a, b] not in event.before["compare"]]
             met |= dict.fromkeys(new, step.counted)

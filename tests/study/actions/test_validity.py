@@ -41,6 +41,7 @@ def file(db, tmp_path):
 def test_blind_where_shapes_give_a_method_away_the_paper_is_told(file, size, telltale):
     for number in range(1, 7):
         picture("beta", number, size).save(file.parent / f"beta/p{number}.png")
+    replace_in(file, "slug =", 'fit = "pad"\nslug =')
     said = " ".join(caveats(opened(file)))
     assert ("Not fully blind: in alpha vs beta the images differ in shape" in said) == telltale
 
@@ -52,6 +53,7 @@ def test_blind_nothing_tells_the_methods_apart(file, visitor):
         picture("alpha", number, (700, 700)).save(file.parent / f"alpha/p{number}.png", pnginfo=note, dpi=(300, 300))
         (file.parent / f"beta/p{number}.png").unlink()
         picture("beta", number, (600, 590)).save(file.parent / f"beta/p{number}.jpg", comment="beta-generator")
+    replace_in(file, "slug =", 'fit = "crop"\nslug =')
     study = opened(file)
     rater = visitor().join()
     received, looks = [json.dumps(rater.hand())], set()
@@ -170,7 +172,7 @@ def replace_in(path, old, new):
         lambda file: replace_in(file, "slug =", "checks = {count = 2, exclude_after = 1}\nslug ="),
         lambda file: replace_in(file, "slug =", 'compare = [["beta", "alpha"]]\nslug ='),
         lambda file: replace_in(file, "methods.beta", "methods.other"),
-        lambda file: replace_in(file.parent / "prompts.csv", "number 4", "number four"),
+        lambda file: replace_in(file.parent / "prompts.csv", "number 4", "number: 4"),
         lambda file: replace_in(file.parent / "prompts.csv", '\np6,"scene number 6",even', ""),
         lambda file: picture("gamma", 2).save(file.parent / "beta/p2.png"),
     ],

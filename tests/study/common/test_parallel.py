@@ -69,7 +69,7 @@ def test_a_damaged_file_is_named_from_another_process(db, tmp_path, in_processes
 
 def test_a_file_that_changes_during_the_import_is_refused(db, tmp_path):
     def overwrite(task, done, total):
-        if task == "Reading images for alpha" and done == total:
+        if task == "Reading alpha" and done == total:
             picture("gamma", 3).save(tmp_path / "alpha/p3.png")
 
     with pytest.raises(InputError, match=r"p3\.png changed while"):

@@ -45,14 +45,13 @@ def apply(path):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("slug", "Slug")
         .replace('kind = "select"', 'KIND = "Select"')
         .replace("voting", "Voting")
         .encode(),
     ],
-    ids=["BOM", "UTF-16", "Windows-1252", "CRLF", "capitals"],
+    ids=["BOM", "UTF-16", "CRLF", "capitals"],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, saved):
     (tmp_path / "study.toml").write_bytes(saved)

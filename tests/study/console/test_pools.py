@@ -39,7 +39,7 @@ def contents(name, *fields):
 
 
 def test_an_upload_is_shown_before_it_is_saved(ada):
-    file = "My prompts\r\n\r\nID;Prompt;Category\r\n007;un café <b>noir</b>;food\r\n8;NA;odd\r\n".encode("cp1252")
+    file = "My prompts\r\n\r\nID;Prompt;Category\r\n007;un café <b>noir</b>;food\r\n8;NA;odd\r\n".encode("utf-16")
     ada.get("pools/new/").press("Read the file", name="mine", file=upload("my list?.csv", file))
     assert ada.cells("tbody tr") == ["007 un café <b>noir</b> food", "8 NA odd"]
     assert not Pool.objects.exists()
@@ -132,7 +132,7 @@ def test_prompts_are_added_and_removed_but_not_from_under_votes(ada, own_study, 
 
 def test_an_open_study_follows_an_edit(ada, own_study):
     study = own_study()
-    ada.get(f"pools/{study.pool_id}/").follow("scene number 1").press("Save", text="reworded")
+    ada.get(f"pools/{study.pool_id}/").follow("scene number 1").press("Save", text="reworded", keep_images="on")
     ada.follow("scene number 2").press("Remove")
     study.refresh_from_db()
     assert (study.deck_size, study.items.filter(prompt__text="reworded").count()) == (5, 1)

@@ -43,8 +43,8 @@ def test_a_zip_shows_what_matched_what_is_missing_and_what_is_left_over(ada, own
 
 def test_shifted_numbering_is_refused(ada):
     ada.post("new/", slug="s", question="?", file=upload("p.txt", "a cat\na dog\na hen\n")).press("Import the prompts")
-    ada.post("studies/s/methods/upload/", zips=upload("ours.zip", zipped("alpha", [0, 1, 2], "{}.png")))
-    assert "0-based" in ada.text
+    ada.post("studies/s/methods/upload/", zips=upload("ours.zip", zipped("alpha", [0, 1], "{}.png")))
+    assert "numbered from 0" in ada.text
     assert "Import the images" not in ada.text
 
 
@@ -56,7 +56,8 @@ def test_an_import_is_all_or_nothing_and_spares_voted_images(ada, own_study, vis
     ada.post("studies/trial/methods/upload/", zips=zips)
     assert [field["value"] for field in ada.page.select("[name^=name-]")] == ["a", "a-2"]
     assert "name of its own" in ada.press("Import the images", **{"name-1": "a"}).text
-    assert "has votes" in ada.press("Import the images", **{"name-1": "beta"}).text
+    assert "“beta” has images" in ada.press("Import the images", **{"name-1": "beta"}).text
+    assert "has votes" in ada.press("Import the images").text
     assert (study.methods.count(), list(Output.objects.values())) == (2, before)
 
 

@@ -151,3 +151,9 @@ def test_a_method_is_renamed_until_it_has_votes(ada, own_study, visitor):
     ada.get(page)
     visitor().join().answer("left")
     assert "cannot be renamed" in ada.press("Rename", name="late").text
+
+
+def test_the_gallery_shows_a_tiff_as_something_that_browsers_can(ada, send, study):
+    send(zipped({"owl.tif": picture(1, kind="TIFF")})).press("Import the images")
+    ada.get(f"studies/s/images/{study.methods.get().outputs.get().image_id}")
+    assert (ada.response["Content-Type"], ada.content[:2]) == ("image/jpeg", b"\xff\xd8")

@@ -16,6 +16,7 @@ from study.actions import applying, raters, reviews, states
 from study.config import studyfile
 from study.errors import UserError
 from study.inputs.images import match_images
+from study.inputs.names import Names
 from study.media import storage
 from study.models import Image, Method, Output, Prompt, Rater, Trial
 from study.publish.exports import FORMATS, export
@@ -93,7 +94,7 @@ def test_images_that_anyone_objected_to_are_held_back(make_study, visitor, expor
 
 
 def test_datasets_show_images_as_raters_saw_them(db, tmp_path, visitor, exported):
-    path = write_study(tmp_path / "study", prompts=3)
+    path = write_study(tmp_path / "study", prompts=3, fit="pad")
     (note := PngInfo()).add_text("workflow", "PRIVATE")
     picture("alpha", 1).save(path.parent / "alpha/p1.png", pnginfo=note)
     (exif := Pillow.Exif()).update({274: 6, 315: "PRIVATE"})
@@ -145,7 +146,7 @@ def test_outputs_import_again(make_study, exported):
     assert {"0.png", "cat.png", "Dog.png"} < set(files(out / "alpha"))
     assert len({name.lower() for name in files(out / "alpha")}) == 7
     for method, missing in (("alpha", []), ("beta", ["0"])):
-        matching = match_images(out / method, pool)
+        matching = match_images(out / method, Names(pool))
         assert (matching.missing, matching.left_over) == (missing, [])
         for key, (image,) in matching.matched.items():
             assert identify(image.read()) == (method, int(pool[key].split()[-1]))
