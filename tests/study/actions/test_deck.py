@@ -52,7 +52,7 @@ def test_each_pair_has_the_size_of_its_own_smaller_image(apply):
     sizes = {"p1": (1024, 205), "p2": (256, 512), "p3": (700, 700), "p4": (600, 600)}
     assert shown(study) == {key: [(size, False)] * 2 for key, size in sizes.items()}
     assert canvas.telltale(study) == []
-    assert "native size was 40×80 to 2000×400 pixels for a and b." in canvas.native_sizes(study)
+    assert "was 40×80 to 900×900 pixels for a; 40×80 to 2000×400 pixels for b." in canvas.native_sizes(study)
 
 
 MIXED = {"a": [SQUARE, PORTRAIT, PORTRAIT], "b": [SQUARE, SQUARE, LANDSCAPE]}
