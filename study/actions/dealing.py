@@ -129,6 +129,8 @@ def deal(rater: Rater, *, ahead: bool) -> Hand:
     if not running:
         return _stopped(rater, standing)
     cards = _cards(rater)
+    if not cards and (writes or standing.pending):
+        return deal(rater, ahead=ahead)  # They were answered or taken away just now, which is not the end of the visit.
     with sql.turn():
         if cards:
             sql.run(*renewal)  # This commit takes the one before it to disk too.

@@ -95,8 +95,9 @@ def _go_on(request: HttpRequest, rater: Rater) -> HttpResponse:
         code = rater.panel.completion_code if rater.panel and rater.is_owed else ""
         return show(request, "withdrawn", study, rater, owed=rater.is_owed, code=code)
     hand = dealing.deal(rater, ahead=False)
-    if hand.criteria_version != study.criteria_version:
-        return see(links(rater)["page"])
+    if hand.criteria_version != study.criteria_version:  # The question has changed this very moment.
+        study.refresh_from_db()
+        return _go_on(request, rater)
     if hand.cards:
         context = {
             "hand": hand,

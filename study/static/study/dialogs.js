@@ -20,7 +20,9 @@ export function enlarge(side) {
   const { scrollLeft, scrollTop } = frame;
   frame.replaceChildren(document.querySelector(`#ballot [data-side="${side}"] img`).cloneNode());
   frame.scrollTo(scrollLeft, scrollTop);
-  for (const flip of zoom.querySelectorAll("[data-side]")) flip.setAttribute("aria-pressed", flip.dataset.side === side);
+  for (const flip of zoom.querySelectorAll("[data-side]")) {
+    flip.setAttribute("aria-pressed", flip.dataset.side === side);
+  }
   if (zoom.open) return;
   frame.classList.remove("magnified");
   prompt.textContent = document.getElementById("prompt").textContent;

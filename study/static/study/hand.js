@@ -14,7 +14,6 @@ export class Hand {
   #dealt;
   #dealtAt = -Infinity; // The page comes with one card only.
   #answeredSince = false;
-  #reported = new Map(); // trial -> the image that its answer reported
 
   constructor(dealt, outbox) {
     this.#dealt = dealt;
@@ -22,7 +21,8 @@ export class Hand {
   }
 
   get upcoming() {
-    const reported = [...this.#reported.values()];
+    const reportedIn = (card) => SIDES.filter((side) => this.#outbox.choiceFor(card.trial) === `report_${side}`);
+    const reported = this.#dealt.cards.flatMap((card) => reportedIn(card).map((side) => card[side]));
     const isOpen = (card) => !this.#outbox.choiceFor(card.trial) && !urlsOf(card).some((url) => reported.includes(url));
     return this.#dealt.cards.filter(isOpen);
   }
@@ -45,6 +45,7 @@ export class Hand {
   // `refilled` is false for a mere look at the cards, which deals none and renews no hold.
   replace(dealt, refilled) {
     this.#dealt = dealt;
+    this.#outbox.forgetSettled();
     if (!refilled) return;
     this.#dealtAt = performance.now();
     this.#answeredSince = false;
@@ -57,17 +58,15 @@ export class Hand {
   answer(card, choice, ms) {
     this.#outbox.add({ trial: card.trial, choice, ms });
     this.#answeredSince = true;
-    if (choice.startsWith("report_")) this.#reported.set(card.trial, card[choice.slice("report_".length)]);
   }
 
   // The server gives the trial the next ticket, so that a late copy of the old answer cannot take the new one's place.
   // Without its card, which a reload loses, the trial comes back with the next hand.
-  undo(trial, card) {
+  undo({ trial, card, choice }) {
     this.#outbox.add({ undo: trial });
-    this.#reported.delete(trial);
     if (!card) return;
     const others = this.#dealt.cards.filter((other) => other.trial !== trial);
-    const wasCounted = others.length === this.#dealt.cards.length && VOTES.includes(this.#outbox.choiceFor(trial));
+    const wasCounted = others.length === this.#dealt.cards.length && VOTES.includes(choice);
     const again = { ...card, trial: (BigInt(`0x${trial}`) + 1n).toString(16).padStart(trial.length, "0") };
     this.#dealt = { ...this.#dealt, cards: [again, ...others], done: this.#dealt.done - (wasCounted ? 1 : 0) };
   }

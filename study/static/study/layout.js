@@ -1,27 +1,34 @@
 // Fits the prompt and the images to the screen: the whole prompt first, then the largest images.
 
-// From large type to small and then, where the prompt stands beside the images, to a wider column. See vote.css.
-const STEPS = [[0, 0], [0.35, 0], [0.7, 0], [1, 0], [1, 0.25], [1, 0.5], [1, 0.75], [1, 1]];
-const SCROLLING_STEP = STEPS[5]; // For a prompt that does not fit whatever we do.
+// A step is how far the type shrinks, and how far the prompt's column widens where it has one. See vote.css.
+const LARGER_TYPE = [[0, 0], [0.35, 0], [0.7, 0]];
+const SMALLEST_TYPE = [[1, 0], [1, 0.25], [1, 0.5], [1, 0.75], [1, 1]];
+const SCROLLING = [1, 0.5]; // For a prompt that does not fit whatever we do.
 const GOOD_ENOUGH = 0.93; // Of the largest images. Smaller type is not worth a few pixels more.
 
 const page = document.querySelector("main");
 const prompt = document.getElementById("prompt");
 const picture = page.querySelector(".picture");
 
+// Trying a layout puts it in place. Each trial waits for this, so it stops at the first that will do.
 export function fit(stackings = [false, true]) {
-  const tried = STEPS.flatMap((step) => stackings.map((stacked) => measure(step, stacked)));
-  const whole = tried.filter((layout) => layout.isWhole);
-  const layouts = whole.length ? whole : tried.filter((layout) => layout.step === SCROLLING_STEP);
-  const largest = Math.max(...layouts.map((layout) => layout.size));
-  const { step, stacked } = layouts.find((layout) => layout.size >= GOOD_ENOUGH * largest);
-  arrange(step, stacked);
+  const tightest = SMALLEST_TYPE.find((step) => showsWholePrompt(step, stackings[0]));
+  const steps = tightest ? [...LARGER_TYPE, tightest] : [SCROLLING];
+  const largest = Math.max(...stackings.map((stacked) => imageWidth(steps.at(-1), stacked)));
+  const willDo = (step, stacked) =>
+    imageWidth(step, stacked) >= GOOD_ENOUGH * largest && (!tightest || showsWholePrompt(step, stacked));
+  steps.some((step) => stackings.some((stacked) => willDo(step, stacked)));
   offerMore(prompt);
 }
 
-function measure(step, stacked) {
+function imageWidth(step, stacked) {
   arrange(step, stacked);
-  return { step, stacked, size: picture.offsetWidth, isWhole: prompt.scrollHeight <= prompt.clientHeight + 1 };
+  return picture.offsetWidth;
+}
+
+function showsWholePrompt(step, stacked) {
+  arrange(step, stacked);
+  return prompt.scrollHeight <= prompt.clientHeight + 1;
 }
 
 function arrange([shrink, widen], stacked) {

@@ -32,6 +32,10 @@ export class Outbox {
     return this.#waiting.values().next().value;
   }
 
+  get newest() {
+    return [...this.#waiting.values()].at(-1);
+  }
+
   get holdsUndo() {
     return [...this.#waiting.values()].some((entry) => entry.undo);
   }
@@ -40,7 +44,7 @@ export class Outbox {
     return this.#lost.size;
   }
 
-  // What this browser answered to a trial, whether or not that has been sent.
+  // What this browser answered to a trial, unless the hand knows of it already.
   choiceFor(trial) {
     return this.#choices.get(trial);
   }
@@ -57,8 +61,12 @@ export class Outbox {
     withStorage((storage) => storage.removeItem(WAITING + nameOf(entry)));
   }
 
+  // A new hand knows better what became of the answers that were sent before it was asked for.
+  forgetSettled() {
+    for (const trial of this.#choices.keys()) if (!this.#waiting.has(trial)) this.#choices.delete(trial);
+  }
+
   markLost(trial) {
-    this.#choices.delete(trial);
     this.#lost.add(trial);
     withStorage((storage) => storage.setItem(LOST + trial, JSON.stringify(trial)));
   }

@@ -25,7 +25,8 @@ const hand = new Hand(first, outbox);
 const display = new Display(() => answer("broken"));
 const courier = new Courier(outbox, { heard, nextJob });
 
-let last = element("undo").value && !outbox.size ? { trial: element("undo").value } : null; // What Undo takes back.
+const lastTrial = outbox.size ? outbox.newest.trial : element("undo").value;
+let last = lastTrial ? { trial: lastTrial } : null; // What Undo takes back.
 let state = "open";
 let wantsLook = false;
 let idling;
@@ -49,14 +50,14 @@ function advance() {
 function answer(choice) {
   const { card, shownMs } = display;
   hand.answer(card, shownMs === null ? "broken" : choice, shownMs ?? "");
-  last = shownMs === null ? null : { trial: card.trial, card };
+  last = shownMs === null ? null : { trial: card.trial, card, choice };
   acted();
   tell("reported", choice.startsWith("report_"));
 }
 
 function undo() {
   if (element("undo").disabled) return;
-  hand.undo(last.trial, last.card);
+  hand.undo(last);
   last = null;
   acted();
 }

@@ -1,12 +1,16 @@
 """Paid panels: who is let in, how each visit ends, and who is paid."""
 
 import csv
+import json
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 from django.db.models import F
 
-from study.actions import raters, states
+from benchmarks.installation import installed
+from study.actions import dealing, raters, states, studies
 from study.models import Rater, Trial
 from study.publish.exports.payments import export_payments
 from study.queries.raters import ids_to_approve
@@ -179,3 +183,29 @@ def test_the_payment_list_says_nothing_of_checks_or_exclusion(make_study, visito
     raters.exclude(Rater.objects.get(), "careless")
     assert export_payments(study).splitlines()[0] == "panel_id,status,votes,approve,started_at,finished_at"
     assert ids_to_approve(study) == ["a"]
+
+
+def test_a_hand_that_is_taken_away_as_it_is_dealt_does_not_end_the_visit(make_study, visitor, monkeypatch):
+    study = make_study(panel=PANEL)
+    read_cards = dealing._cards
+
+    def after_a_new_question(rater):
+        monkeypatch.undo()
+        studies.update_study(study, study.pool, study.rules.model_copy(update={"question": "Which is blue?"}))
+        return read_cards(rater)
+
+    monkeypatch.setattr(dealing, "_cards", after_a_new_question)
+    rater = visitor().join(link("a"))
+    assert rater.trial and "Which is blue?" in rater.page
+    assert payments(study) == {"a": ("incomplete", 0, "no")}
+
+
+def test_participants_of_format_1_keep_their_status_and_the_command_prints_whom_to_approve(tmp_path):
+    stored = Path(__file__).parents[2] / "stored/format-1"
+    before = list(csv.DictReader(json.loads((stored / "expected.json").read_text())["payments"].splitlines()))
+    with installed(tmp_path) as installation:
+        shutil.unpack_archive(stored / "home.zip", installation.home)
+        after = csv.DictReader(installation.run("raters", "payments", "trial").splitlines())
+        ids = installation.run("raters", "payments", "trial", "--ids").split()
+    assert [(row["panel_id"], row["status"]) for row in after] == [(row["panel_id"], row["status"]) for row in before]
+    assert ids == [row["panel_id"] for row in before if row["status"] == "complete"] != []
