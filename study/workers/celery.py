@@ -32,8 +32,8 @@ app = Celery("diptych", broker=settings.BROKER_URL or "memory://", fixups=[])
 app.conf.update(
     task_routes={f"diptych.{queue}": {"queue": queue} for queue in QUEUES},
     task_ignore_result=True,
-    # No limit. An acknowledgement that fails while Redis is away never frees its place, and the worker would stop
-    # listening for good. Nothing is hoarded: a solo worker takes no messages while it is busy.
+    # No limit, so that a lost acknowledgement cannot stop a worker from listening. Nothing is hoarded: a solo worker
+    # takes no messages while it is busy.
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=bool(settings.BROKER_URL),
     worker_send_task_events=bool(settings.BROKER_URL),
@@ -44,7 +44,13 @@ app.conf.update(
     broker_channel_error_retry=True,
 )
 if settings.BROKER_URL.startswith("redis"):  # kombu sets no timeouts, and would wait for ever on a vanished server.
-    app.conf.broker_transport_options = {"socket_timeout": 15, "socket_connect_timeout": 5, "socket_keepalive": True}
+    app.conf.broker_transport_options = {
+        "socket_timeout": 15,
+        "socket_connect_timeout": 5,
+        "socket_keepalive": True,
+        # No message needs to come back, and kombu crashes the worker if it puts one back while Redis is away.
+        "ack_emulation": False,
+    }
 elif not settings.BROKER_URL:
     app.conf.broker_transport_options = {"polling_interval": 0.05}
 
