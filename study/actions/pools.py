@@ -17,7 +17,7 @@ from study.common.progress import Progress, chunks, silent
 from study.common.validation import validated
 from study.errors import UserError
 from study.inputs import placing
-from study.inputs.names import words
+from study.inputs.names import quoted, words
 from study.inputs.rows import PromptRow
 from study.models import Draw, Event, FormerMatch, Method, Metric, Output, Pool, Prompt, Score, Study
 
@@ -64,6 +64,7 @@ def import_prompts(
     if any(credit.values()):
         set_credit(pool, credit.get("source") or pool.source, credit.get("licence") or pool.licence)
     texts = dict(pool.prompts.values_list("key", "text"))
+    _refuse_moved_photos(pool, rows, references)
     if replace or not texts:
         pool.numbered_by_row = all(row.by_row for row in rows)
         pool.save(update_fields=["numbered_by_row"])
@@ -82,6 +83,20 @@ def import_prompts(
     if changed or removed:
         cleanup.drop_images_after_commit()
     return Imported(pool, **effect)
+
+
+def _refuse_moved_photos(pool: Pool, rows: Sequence[PromptRow], references: dict[str, int]) -> None:
+    """Like an imported image, a photo that is named by a number does not follow it to another text."""
+    texts = defaultdict(set)
+    for photo, text in pool.prompts.exclude(reference=None).values_list("reference", "text") if references else ():
+        texts[photo].add(words(text))
+    for row in rows:
+        earlier = texts.get(references[row.id]) if row.id in references else None
+        if earlier and row.photo_by_name and row.reference and words(row.text) not in earlier:
+            raise UserError(
+                f"The photo {row.reference.name} belongs to another text than {quoted(row.text)}, to which its "
+                "name now points. Name each prompt's photo in a column called file_name."
+            )
 
 
 def _write(

@@ -213,4 +213,4 @@ def _attach_named_photos(rows: list[PromptRow], photos: Path) -> None:
         found = matched.get(row.id, [])
         if len(found) > 1:
             raise InputError(f"{photos.name} has {len(found)} photos for prompt “{row.id}”. Keep one.")
-        row.reference = found[0] if found else None
+        row.reference, row.photo_by_name = found[0] if found else None, True

@@ -16,3 +16,5 @@ class PromptRow:
     reference: Source | None = None
     by_row: bool = field(default=False, compare=False)
     """The file gave no id, so `id` only counts its rows."""
+    photo_by_name: bool = field(default=False, compare=False)
+    """The file did not name the `reference`, which was found as images are."""

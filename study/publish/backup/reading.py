@@ -43,7 +43,8 @@ def check(path: Path, progress: Progress) -> Manifest:
         else:
             raise damaged(path, f"{name} has changed")
     manifest = read_manifest(described, path.name)
-    if unknown := set(manifest.migrations) - set(MigrationLoader(None).disk_migrations):
+    unknown = set(manifest.migrations) - set(MigrationLoader(None).disk_migrations)
+    if unknown:
         raise UserError(
             f"{path.name} was made by a newer release of Diptych ({manifest.diptych}, with the migration "
             f"{'.'.join(max(unknown))}). Upgrade to restore it. Nothing was changed."

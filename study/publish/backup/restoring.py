@@ -74,9 +74,12 @@ def _load_tables(path: Path, manifest: Manifest, models: dict[str, type[Model]],
     for name, lines in reading.tables(path, manifest):
         table = manifest.tables[name]
         for line in lines:
-            bulk.insert(models[name](), table.columns, rows := json.loads(line))
-            progress("Restoring the database", done := done + len(rows), total)
-        if (found := models[name]._base_manager.count()) != table.rows:
+            rows = json.loads(line)
+            bulk.insert(models[name](), table.columns, rows)
+            done += len(rows)
+            progress("Restoring the database", done, total)
+        found = models[name]._base_manager.count()
+        if found != table.rows:
             raise ValueError(f"{name} has {found:,} of its {table.rows:,} rows")
     connection.check_constraints()
     with connection.cursor() as cursor:

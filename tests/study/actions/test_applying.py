@@ -142,6 +142,14 @@ def test_attention_checks_follow_the_images(apply, tmp_path):
         assert item.slots.get(slot=item.right_slot).image.outputs.filter(prompt=item.prompt).exists()
 
 
+def test_a_photo_does_not_follow_its_number_either(apply, tmp_path):
+    write(tmp_path / "photos", {f"{row}.png": picture(text) for row, text in enumerate(TEXTS, 1)})
+    apply(photos="photos")
+    with pytest.raises(UserError, match=r"photo 1\.png belongs to another text than “ant”"):
+        apply(sorted(TEXTS), keys=EARLIER, photos="photos")
+    assert not apply(photos="photos").pool.prompts.filter(reference=None).exists()
+
+
 def test_a_supplied_check_does_not_follow_its_id_either(apply, tmp_path):
     write(tmp_path, {"good.png": picture("good"), "bad.png": picture("bad")})
     checks = {"count": 1, "exclude_after": 1, "pairs": [{"prompt": "1", "good": "good.png", "bad": "bad.png"}]}

@@ -157,3 +157,12 @@ def test_the_gallery_shows_a_tiff_as_something_that_browsers_can(ada, send, stud
     send(zipped({"owl.tif": picture(1, kind="TIFF")})).press("Import the images")
     ada.get(f"studies/s/images/{study.methods.get().outputs.get().image_id}")
     assert (ada.response["Content-Type"], ada.content[:2]) == ("image/jpeg", b"\xff\xd8")
+
+
+def test_the_settings_page_settles_images_that_differ_in_shape(ada, send, study):
+    send(zipped({"owl.png": picture(1, (8, 16))}), zipped({"owl.png": picture(2)}, "other.zip"))
+    assert "prompt 1 (ours 8×16, other 8×8)" in ada.press("Import the images").text
+    field = ada.follow("Settings").page.select_one("select[name$=fit]")
+    ada.press(field.find_parent("form").select("button")[-1].text.strip(), **{field["name"]: "crop"})
+    ada.get("studies/s/").press("Open the study")
+    assert study.items.get().fit == "crop"
