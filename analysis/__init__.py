@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from analysis.correlations import rating_correlations as rating_correlations
+    from analysis.correlations import vote_correlations as vote_correlations
     from analysis.errors import InputError as InputError
     from analysis.exhibits import write_exhibits as write_exhibits
     from analysis.findings import Findings as Findings
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from analysis.raters import agreements as agreements
     from analysis.raters import describe_raters as describe_raters
     from analysis.raters import influence as influence
+    from analysis.scorefiles import read_scores as read_scores
     from analysis.scores import best_of_n as best_of_n
     from analysis.scores import score_means as score_means
     from analysis.scores import scorer_agreement as scorer_agreement
@@ -28,12 +31,14 @@ if TYPE_CHECKING:
     from analysis.votefiles import read_votes as read_votes
 
 _NAMES = {
+    "correlations": ["rating_correlations", "vote_correlations"],
     "errors": ["InputError"],
     "exhibits": ["write_exhibits"],
     "findings": ["Findings", "examine"],
     "planning": ["Design", "plan"],
     "ranking": ["rank"],
     "raters": ["agreement", "agreements", "describe_raters", "influence"],
+    "scorefiles": ["read_scores"],
     "scores": ["best_of_n", "score_means", "scorer_agreement"],
     "simulation": ["Population"],
     "summary": ["Summary", "decided", "summarise"],

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from analysis.correlations import vote_correlations
 from analysis.raters import Agreement, Influence, agreements, describe_raters, influence, sole
 from analysis.scores import UnmatchedScores, best_of_n, score_means, scorer_agreement
 from analysis.summary import Summary, summarise
@@ -24,6 +25,7 @@ class Findings:
     raters: pl.DataFrame
     score_means: pl.DataFrame
     scorer_agreement: pl.DataFrame
+    scorer_correlations: pl.DataFrame
     best_of_n: pl.DataFrame
     lower_is_better: Collection[str]
 
@@ -69,6 +71,7 @@ def examine(
         raters=describe_raters(votes),
         score_means=nothing if scores is None else score_means(scores, selectors, alpha),
         scorer_agreement=with_people,
+        scorer_correlations=vote_correlations(kept, scores, lower_is_better, alpha) if with_people.height else nothing,
         best_of_n=nothing if candidates is None else best_of_n(candidates, selectors or {}, lower_is_better, alpha),
         lower_is_better=lower_is_better,
     )

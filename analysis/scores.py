@@ -29,7 +29,7 @@ _AGREEMENT = {
 }
 
 
-def _scores(table: Any, keys: tuple[str, ...], optional: tuple[str, ...] = ()) -> pl.DataFrame:
+def finite_scores(table: Any, keys: tuple[str, ...], optional: tuple[str, ...] = ()) -> pl.DataFrame:
     """The table's finite scores, with its keys as text."""
     frame = as_frame(table, (*keys, *optional, "score"))
     missing = [name for name in (*keys, "score") if name not in frame]
@@ -60,7 +60,7 @@ def score_means(scores: Any, selectors: Mapping[str, str] | None = None, alpha: 
     `selectors` maps each selecting method to its scorer. The result has `scorer`, `method`, `category` (null for all
     prompts together), `prompts`, `mean`, `low`, `high` and `own`.
     """
-    frame = _scores(scores, ("method", "prompt", "scorer"), ("category",))
+    frame = finite_scores(scores, ("method", "prompt", "scorer"), ("category",))
     parts = [frame.with_columns(category=pl.lit(None, pl.String))]
     if "category" in frame:
         parts.append(frame.drop_nulls("category"))
@@ -80,7 +80,7 @@ def best_of_n(
     The result has `method`, `scorer`, `n`, `prompts`, `mean`, `low`, `high` and `own`.
     """
     keys = ["method", "prompt"]
-    frame = _scores(candidates, (*keys, "candidate", "scorer"))
+    frame = finite_scores(candidates, (*keys, "candidate", "scorer"))
     merit = pl.when(pl.col("scorer").is_in(list(lower_is_better))).then(-pl.col("score")).otherwise("score")
     places = frame.filter(_own(selectors)).select(
         *keys,
@@ -119,7 +119,7 @@ def scorer_agreement(
     both images of no vote has a row without a rate, and if that is true of every scorer, the error says why.
     """
     counted = encode(votes).counted()
-    frame = _scores(scores, ("method", "prompt", "scorer")).with_columns(_own(selectors or {}))
+    frame = finite_scores(scores, ("method", "prompt", "scorer")).with_columns(_own(selectors or {}))
     rows = [
         (criterion, *row)
         for criterion, part in counted.by_criterion().items()

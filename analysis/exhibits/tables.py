@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from analysis.exhibits.correlations import correlations_table
 from analysis.exhibits.markup import Column, Row, Table, count, text
 from analysis.findings import Findings
 from analysis.summary import Summary
@@ -212,6 +213,7 @@ def score_tables(findings: Findings) -> Iterator[Table]:
     columns = [*_criterion(findings.summary), scorer, _share("Agreement", "agreement"), _interval(findings.summary, "")]
     columns += [count("Votes", "votes"), count("Equal scores", "equal_scores"), count("Own picks", "own_votes")]
     yield Table("scorer-agreement", caption, findings.scorer_agreement, columns)
+    yield correlations_table(findings.scorer_correlations, findings.summary.alpha)
 
 
 def all_tables(findings: Findings) -> list[Table]:

@@ -5,6 +5,7 @@ from django.db import transaction
 from study.actions import checks, cleanup, freezing, illustrations, job_requests, methods
 from study.actions.studies import create_study
 from study.models import JobRequest, Method, Pool, Study, Trial
+from study.queries.scoring import imported_scores
 
 
 @transaction.atomic
@@ -30,6 +31,7 @@ def delete_study(study: Study, *, with_votes: bool = False) -> None:
         requests = list(JobRequest.objects.filter(job__study=study))
         cleanup.drop_renditions_after_commit(study, study.items.all())
         Trial.objects.filter(rater__study=study).delete()
+        imported_scores(study).delete()
         Study.objects.filter(pk=study.pk).delete()
         Pool.objects.filter(pk=study.pool_id, source=Pool.OF_STUDY + study.slug, studies=None).delete()
     for job_request in requests:  # Its uploads and downloads.

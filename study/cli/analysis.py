@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from study.cli.generating import LowerIsBetter
 from study.cli.shell import AsJson, Slug, err, get_study, out, print_json
 from study.errors import UserError
 
@@ -59,6 +60,8 @@ def analyze(
     planned_votes: Annotated[
         int | None, typer.Option(min=1, help="The same, for a size that was fixed before the first look.")
     ] = None,
+    scores: Annotated[Path | None, typer.Option(help="A table of automatic scores, to set against the raters.")] = None,
+    lower_is_better: LowerIsBetter = None,
     alpha: Alpha = 0.05,
     folder: Annotated[
         Path | None, typer.Option("--out", help="Also write figures and tables into this folder.")
@@ -70,9 +73,10 @@ def analyze(
     import analysis
     from analysis.raters import crowd_warnings
     from analysis.results import Excluded, Results
+    from analysis.scorefiles import scorers_among
     from analysis.votes import encode
     from analysis.wording import SIMULATED, listed
-    from study.cli.result_tables import print_results
+    from study.cli.result_tables import print_correlations, print_results
 
     names = _mapping("--columns", "rater=worker,choice=winner", columns or [])
     file = analysis.read_votes(files, names, _mapping("--choices", "1=left,0=right", choices or []))
@@ -83,18 +87,24 @@ def analyze(
         "planned_votes": planned_votes or file.planned_votes,
         "alpha": alpha,
     }
-    if folder:
+    if scores:
+        table = analysis.read_scores(scores)
+        design |= {"scores": table, "lower_is_better": scorers_among(lower_is_better or [], table)}
+    if folder or scores:
         findings = analysis.examine(file.votes, **design)
-        analysis.write_exhibits(findings, folder, stamp=" ".join(caveats))
+        if folder:
+            analysis.write_exhibits(findings, folder, stamp=" ".join(caveats))
         summary, agreements = findings.summary, findings.agreements
     else:
         summary, agreements = analysis.summarise(coded, **design), analysis.agreements(coded, file.comparisons)
     warnings = crowd_warnings(file.votes)
     found = Results(summary, agreements, Excluded.among(coded), file.simulated, warnings, caveats, notes=file.notes)
     if as_json:
-        print_json(found.to_dict())
+        print_json(found.to_dict() | ({"scorers": findings.scorer_correlations.to_dicts()} if scores else {}))
     else:
         print_results(listed([path.name for path in files]), found, everything)
+        if scores:
+            print_correlations(findings.scorer_correlations, alpha)
 
 
 def _mapping(option: str, example: str, given: list[str]) -> dict[str, str]:

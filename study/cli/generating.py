@@ -1,7 +1,8 @@
 """Commands that put workers to work."""
 
 import time
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 POLL_S = 0.4
 
+LowerIsBetter = Annotated[
+    list[str] | None, typer.Option(help="A scorer in the file whose low values are the good ones.")
+]
 Workers = Annotated[
     int | None, typer.Option(min=1, max=256, help="How many workers to start here. By default, one for each GPU.")
 ]
@@ -58,31 +62,61 @@ def make_missing(study: "Study", workers: int | None = None) -> int:
 
 def score(
     slug: Slug,
-    scorer: Annotated[str, typer.Option(help="tifa, image-reward, clip, fid, lpips, psnr, ssim, or a plugin's.")],
+    scorer: Annotated[
+        str, typer.Option(help="tifa, vqascore, image-reward, pickscore, clip, fid, lpips, psnr, ssim, or a plugin's.")
+    ] = "",
+    source: Annotated[
+        Path | None, typer.Option("--from", help="Import the scores in this table. --scorer then names or chooses one.")
+    ] = None,
+    lower_is_better: LowerIsBetter = None,
+    workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Give a study's outputs automatic scores."""
+    """Give a study's outputs automatic scores, or import your own."""
+    if not source and (lower_is_better or not scorer):
+        raise UserError("Give --scorer NAME, or --from FILE. Only an imported scorer takes --lower-is-better.")
     study, scorer = get_study(slug), scorer.lower()
+    if source:
+        return _import_scores(study, source, scorer, lower_is_better or [], as_json)
     from study.actions import queueing
     from study.queries import scoring
 
     queueing.queue_scoring(study, scorer)
-    failed = wait_for_jobs(study, SCORING)
+    failed = wait_for_jobs(study, SCORING, workers)
     means = scoring.means(study, scorer)
     if as_json:
         print_json({"scorer": scorer, "methods": means})
     else:
-        width = max(map(len, means), default=0)
-        for name, mean in means.items():
-            out.print(f"{name:<{width}}  {mean['value']:8.4f}  {scorer} over {counted(mean['images'], 'image')}")
-            by_type = mean.get("accuracy_by_type")
-            if by_type:
-                out.print(
-                    "  " + ", ".join(f"{kind} {n['correct']}/{n['total']}" for kind, n in by_type.items()), style="dim"
-                )
+        _print_means(scorer, means)
         print_failures(study)
     if failed:
         raise UserError(f"{counted(failed, 'job')} failed, so these figures leave some images out.")
+    return None
+
+
+def _import_scores(study: "Study", source: Path, name: str, lower_is_better: list[str], as_json: bool) -> None:
+    from study.actions.imported_scores import import_scores
+    from study.queries import scoring
+
+    names, said = import_scores(study, source, name, lower_is_better)
+    means = {scorer: scoring.means(study, scorer) for scorer in names}
+    err.print(f"{said}.")
+    if as_json:
+        print_json({"scorers": means})
+    else:
+        for scorer, by_method in means.items():
+            _print_means(scorer, by_method)
+
+
+def _print_means(scorer: str, means: dict[str, dict[str, Any]]) -> None:
+    width = max(map(len, means), default=0)
+    for name, mean in means.items():
+        out.print(f"{name:<{width}}  {mean['value']:8.4f}  {scorer} over {counted(mean['images'], 'image')}")
+        by_type = mean.get("accuracy_by_type")
+        if by_type:
+            out.print(
+                "  " + ", ".join(f"{kind} {n['correct']}/{n['total']}" for kind, n in by_type.items()), style="dim"
+            )
 
 
 def worker(

@@ -12,6 +12,8 @@ from analysis.wording import counted, decimal, level, listed, p_value, percent, 
 from study.cli.shell import out
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from analysis.comparisons import Comparison
     from analysis.planning import Plan
     from analysis.results import Results
@@ -178,3 +180,15 @@ def print_plan(plan: "Plan") -> None:
     for assumption in design.assumptions():
         bullets.add_row("-", Text(assumption))
     out.print(bullets, soft_wrap=False)
+
+
+def print_correlations(found: "pl.DataFrame", alpha: float) -> None:
+    from analysis.exhibits.correlations import correlations_table
+
+    exhibit = correlations_table(found, alpha)
+    if exhibit.rows:
+        table = Table(*(column.header for column in exhibit.columns), box=box.SIMPLE_HEAD, pad_edge=False)
+        for row in exhibit.rows:
+            table.add_row(*(Text(_plain(cell).replace(" [", "\n[")) for cell in row))
+        out.print(table)
+        _say(exhibit.caption, "dim")

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from study.config import recipes
 from study.models import Draw, Method, Output, Prompt, Score, Study
+from study.queries import scoring
 from study.queries.availability import withheld
 
 
@@ -39,7 +39,7 @@ def of_prompt(study: Study, prompt: Prompt) -> list[Shown]:
     outputs = prompt.outputs.filter(method__in=methods).select_related("candidate").annotate(why=withheld(study))
     by_method = {output.method_id: output for output in outputs}
     scores = defaultdict(list)
-    for score in prompt.scores.filter(variant__in=[study.variant(name) for name in recipes.scorer_kinds()]):
+    for score in prompt.scores.filter(variant__in=scoring.variants(study, prompt).values()):
         scores[score.image_id].append(score)
     draws = prompt.draws.filter(method__in=methods)
     rows = draws.values_list("method__name", "index", "candidate__image", withheld(study, "candidate__image"))

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from analysis.raters import describe_raters
-from study.config.recipes import FID, scorer_kinds
+from study.config.recipes import FID
 from study.models import Metric, Score, Study
 from study.queries import raters, results, scoring
 from study.queries.pairs import pairs_of
@@ -93,7 +93,7 @@ def _timeline(times: pl.Series) -> dict[str, Any] | None:
 
 
 def _scores(study: Study) -> dict[str, dict[str, Any]]:
-    variants = {study.variant(scorer): scorer for scorer in scorer_kinds()}
+    variants = {variant: scorer for scorer, variant in scoring.variants(study).items()}
     stored = Score.objects.filter(prompt__pool=study.pool, variant__in=variants).values_list("variant", flat=True)
     scorers = sorted(variants[variant] for variant in stored.distinct())
     scorers += [FID] if Metric.objects.filter(method__study=study, name=FID).exists() else []

@@ -1,6 +1,8 @@
 """Following and steering the jobs that draw and score."""
 
+import tempfile
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -14,7 +16,8 @@ from generation import registry
 from study.actions import job_requests, jobs
 from study.config import recipes
 from study.config.job_kinds import KINDS, MODEL_WORK
-from study.console.pages import Request, attempt, done, go, show, study_page
+from study.console.forms.scores import ScoresForm
+from study.console.pages import Request, attempt, done, go, posted, show, study_page
 from study.errors import UserError
 from study.models import Job, Method, Study, Worker
 from study.queries import availability, job_status
@@ -28,7 +31,12 @@ MOST_FAILURES = 20
 
 @study_page()
 def generation(request: Request, study: Study) -> HttpResponse:
-    if request.method == "POST":
+    upload = ScoresForm(*posted(request)) if "import" in request.POST else ScoresForm()
+    if upload.is_valid():
+        with attempt(upload):
+            done(request, _import_scores(study, upload))
+            return go("generation", study.slug)
+    if request.method == "POST" and not upload.is_bound:
         return _steer(request, study)
     steps = job_status.steps(study)
     busy = any(step.finished < step.total for step in steps)
@@ -45,11 +53,22 @@ def generation(request: Request, study: Study) -> HttpResponse:
         "generates": study.rules.safety_check or any(method.kind != Method.IMPORT for method in methods),
         "obstacle": "" if _all_outside(methods) or supervisor.can_have_worker() else supervisor.NEEDS_EXTRA,
         "remote": bool(settings.BROKER_URL),
+        "upload": upload,
         "scorers": recipes.scorer_kinds(),
     }
     if not busy:
         context |= _outlook(study, methods)
     return show(request, "generation", "Generation", tab="generation", **context)
+
+
+def _import_scores(study: Study, upload: ScoresForm) -> str:
+    from study.actions.imported_scores import import_scores  # It brings polars, which serving raters does without.
+
+    file = upload.cleaned_data["file"]
+    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
+        path = Path(folder, file.name)
+        path.write_bytes(file.read())
+        return import_scores(study, path, lower_is_better=upload.cleaned_data["lower_is_better"])[1]
 
 
 def _all_outside(methods: list[Method]) -> bool:

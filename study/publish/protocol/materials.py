@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from analysis.results import Results
 from analysis.wording import counted, listed, versus
+from generation.outside.settings import OPERATIONAL
 from study.models import Event, Method, Study
 from study.publish.privacy import public
 from study.queries.course import Step
@@ -22,8 +23,15 @@ def describe(method: Method, methods: list[Method]) -> str:
         return f"the best by {method.settings['scorer']} of {_all(fields)}"
     settings = {name: value for name, value in public(method.settings).items() if value not in (None, "", [], {})}
     settings["revision"] = method.revision[:12] or settings.get("revision")
-    model = settings.pop("model", "")
-    details = (f"{name.replace('_', ' ')} {value}" for name, value in settings.items() if value is not None)
+    record = method.draws.values_list("candidate__provenance", flat=True).first() or {}
+    if "guidance" in settings:
+        settings["guidance"] = record.get("guidance", settings["guidance"])  # A distilled model ignores the setting.
+    for name in ("use_reference", *OPERATIONAL) + (() if "lora" in settings else ("lora_scale",)):
+        settings.pop(name, None)
+    model = settings.pop("model", "") or " ".join(settings.pop("command", []))
+    details = [f"{name.replace('_', ' ')} {value}" for name, value in settings.items() if value is not None]
+    if "reference" in record:
+        details.append("given the reference photo")
     return ", ".join([f"{method.kind} on {model}", *details])
 
 

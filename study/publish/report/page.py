@@ -13,7 +13,6 @@ from analysis.exhibits import Exhibits, write_exhibits
 from analysis.exhibits.markup import Column, Table, count, text
 from analysis.findings import Findings, examine
 from analysis.wording import decimal
-from generation.scorers.catalog import LOWER_IS_BETTER
 from study.actions import history, looks
 from study.models import Study
 from study.publish.report.records import Records, gather
@@ -25,7 +24,10 @@ SECTIONS = {
     "Ranking": (["ranking", "win-matrix"], ["ranking"]),
     "Categories": (["categories"], ["categories"]),
     "Raters": ([], ["exclusions", "influence", "raters"]),
-    "Automatic scores": (["best-of-n"], ["scores", "metrics", "scorer-agreement", "scores-by-category", "best-of-n"]),
+    "Automatic scores": (
+        ["best-of-n"],
+        ["scores", "metrics", "scorer-agreement", "scorer-correlations", "scores-by-category", "best-of-n"],
+    ),
     "Examples": (["examples"], []),
 }
 FOLD_AFTER_ROWS = 16
@@ -69,7 +71,7 @@ def _findings(study: Study, records: Records) -> Findings:
         scores=records.scores,
         candidates=records.candidates,
         selectors=records.selectors,
-        lower_is_better=LOWER_IS_BETTER,
+        lower_is_better=records.lower_is_better,
         **records.design,
     )
     if not study.rules.checks:

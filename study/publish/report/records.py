@@ -10,11 +10,10 @@ from PIL import ImageOps
 from analysis.exhibits.figures import Example
 from study.common import database
 from study.common.frames import frame
-from study.config import recipes
 from study.media import originals
 from study.models import Draw, Image, Method, Metric, Score, Study
 from study.publish.protocol import Protocol, protocol_of
-from study.queries import availability, results
+from study.queries import availability, results, scoring
 from study.queries.missing_work import candidates_from
 from study.queries.shareable import shareable_outputs
 from study.queries.votes import votes_frame
@@ -34,6 +33,7 @@ class Records:
     protocol: Protocol
     checks: pl.DataFrame
     scores: pl.DataFrame
+    lower_is_better: set[str]
     candidates: pl.DataFrame
     metrics: pl.DataFrame
     examples: list[Example]
@@ -60,6 +60,7 @@ def gather(study: Study) -> Records:
             protocol=protocol_of(study, votes),
             checks=results.checks_by_rater(study).drop("excluded"),
             scores=usable.join(stored, on=["prompt_id", "image_id"]),
+            lower_is_better=scoring.lower_is_better(study),
             candidates=_candidates(study, methods).join(stored, on=["prompt_id", "image_id"]),
             metrics=frame(metrics, metric_types).rename({"name": "metric", "method__name": "method"}),
             examples=_examples(study, votes, design["comparisons"], shareable["image_id"]),
@@ -68,7 +69,7 @@ def gather(study: Study) -> Records:
 
 def _stored_scores(study: Study) -> pl.DataFrame:
     """The pool's scores under this study's settings of each scorer."""
-    variants = [study.variant(scorer) for scorer in recipes.scorer_kinds()]
+    variants = scoring.variants(study).values()
     scores = Score.objects.filter(prompt__pool=study.pool, variant__in=variants)
     types = {"prompt_id": pl.Int64, "image_id": pl.Int64, "scorer": pl.String, "value": pl.Float64}
     types |= {"prompt__key": pl.String, "prompt__category": pl.String}
