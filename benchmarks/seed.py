@@ -46,15 +46,14 @@ def seed(
         for number in range(methods):
             method_actions.save_method(study, f"m{number}", "import", {})
         method_actions.set_comparisons(study, [("m0", f"m{number}") for number in range(1, methods)])
-        _items(study, _outputs(study, _prompts(study, prompts), image_side))
+        outputs = _outputs(study, _prompts(study, prompts), image_side)
+        if image_side:
+            deck.build(study)
+        else:
+            _items(study, outputs)
+            Study.objects.filter(pk=study.pk).update(canvas=[512, 512], deck_size=study.items.count())
         add_votes(study, votes, votes_per_rater)
-        size = study.items.count()
-        Study.objects.filter(pk=study.pk).update(
-            state="open", opened_at=timezone.now(), canvas=[image_side or 512] * 2, deck_size=size
-        )
-    if image_side:
-        Study.objects.filter(pk=study.pk).update(canvas=None)
-        deck.build(study)
+        Study.objects.filter(pk=study.pk).update(state="open", opened_at=timezone.now())
     study.refresh_from_db()
     return study
 
@@ -117,7 +116,9 @@ def _items(study: "Study", outputs: dict[tuple[int, int], tuple[int, str]]) -> N
         for comparison, methods in arms.items()
         for prompt in prompts
     )
-    _insert("Item", "comparison_id prompt_id fingerprint order", items, study=study, status="live")
+    _insert(
+        "Item", "comparison_id prompt_id fingerprint order", items, study=study, status="live", width=512, height=512
+    )
     slots = (
         (item, slot, method, outputs[method, prompt][0])
         for item, comparison, prompt in study.items.values_list("id", "comparison", "prompt")

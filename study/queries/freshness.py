@@ -25,8 +25,10 @@ def terms_hash(study: Study) -> str:
 
 
 def download_hash(study: Study) -> str:
-    """A download may hold images, so it also ends when one is reported or flagged."""
-    return digest(terms_hash(study), sorted(awaiting_review(study)))
+    """A download may hold images, so it also ends when one is reported, flagged, replaced or removed."""
+    kinds = [Event.Kind.IMAGES, Event.Kind.METHOD, Event.Kind.PROMPTS]
+    edits = Event.objects.filter(Q(study=study) | Q(pool=study.pool_id), kind__in=kinds).aggregate(Max("id"))
+    return digest(terms_hash(study), sorted(awaiting_review(study)), edits)
 
 
 def is_small(study: Study) -> bool:

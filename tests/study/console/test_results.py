@@ -85,7 +85,7 @@ def test_the_public_page_is_a_look_if_the_study_is_reopened(study, researcher, v
 def test_withdrawing_an_image_moves_no_number(own_study, ada, visitor):
     study = own_study(opened=False)
     ada.post("studies/trial/methods/upload/?method=beta", zips=upload("same.zip", zipped("alpha", [1])))
-    ada.press("Import the images").press("Open the study")
+    ada.press("Import the images", **{"name-0-mode": "add"}).press("Open the study")
     rater = visitor().join()
     voted = [rater.sides()[0][1], rater.prefer("alpha") and rater.sides()[0][1]]
     rater.prefer("alpha")
@@ -114,7 +114,7 @@ def test_short_careless_visits_are_warned_of_and_both_tabs_count_the_same_exclus
 def test_the_rate_counts_identical_pairs_and_missing_images_show(own_study, ada, visitor):
     study = own_study(opened=False)
     ada.post("studies/trial/methods/upload/?method=beta", zips=upload("same.zip", zipped("alpha", [1])))
-    ada.press("Import the images").press("Open the study")
+    ada.press("Import the images", **{"name-0-mode": "add"}).press("Open the study")
     ada.post("studies/trial/review/", withdraw=image_in(study.items.get(prompt__key="p2"), 1))
     visitor().join().finish()
     assert figures(ada.get(RESULTS).press(SHOW)) == ["4", "91.7%"]
@@ -144,7 +144,7 @@ def test_numbers_from_before_an_exclusion_or_withdrawal_never_show(study, ada, m
         assert not any(mark in ada.client.get(path).text for mark in ("data-votes", "<figure")), path
     run_jobs()
     assert figures(ada.get(RESULTS)) == ["12", "100.0%"]
-    assert not ada.page.select("[data-age]")
+    assert bool(ada.page.select("[data-age]")) == (not small)  # Late answers may still reach a large study.
 
 
 def test_a_fault_in_the_statistics_is_shown_and_not_tried_without_end(study, ada, monkeypatch):
@@ -276,6 +276,14 @@ def test_a_download_is_refused_once_a_rater_in_it_has_withdrawn(study, ada):
     made = ada.get("studies/trial/downloads/").press("Export jsonl").path
     assert len([json.loads(line) for line in ada.follow("Download").content.splitlines()]) == 18
     raters.withdraw(study.raters.first())
+    assert "out of date" in ada.get(f"{made}file").text
+
+
+def test_a_download_is_refused_once_an_image_in_it_has_been_replaced(own_study, ada):
+    own_study(opened=False)
+    made = ada.get("studies/trial/downloads/").press("Export images").path
+    ada.post("studies/trial/methods/upload/?method=beta", zips=upload("new.zip", zipped("gamma", [1])))
+    ada.press("Import the images", **{"name-0-mode": "add"})
     assert "out of date" in ada.get(f"{made}file").text
 
 
