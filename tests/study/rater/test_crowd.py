@@ -11,7 +11,7 @@ def test_simultaneous_raters_who_dawdle_and_leave_keep_the_study_balanced(diptyc
     assert (result["lost"], result["doubled"], result["miscounted_pairs"]) == (0, 0, 0)
     assert result["abandoned_trials"] > 0
     assert result["worst_share_error"] <= 0.02
-    assert result["largest_lead"] <= 2
+    assert result["largest_lead"] <= 3  # The raters' first hands alone hold more trials than this small deck has items.
     assert result["sides_p"] > 1e-6  # Sides come from the system's randomness, which takes no seed.
 
     rows = stage.query(diptych, "SELECT ticket, answers FROM study_trial WHERE answers <> ''")
