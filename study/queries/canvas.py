@@ -1,7 +1,7 @@
 """The size at which each item shows its images, and the pairs whose images differ in shape."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from math import isclose, sqrt
 from typing import NamedTuple
 
@@ -129,9 +129,10 @@ def telltale(study: Study) -> list[str]:
     return sentences
 
 
-def native_sizes(study: Study) -> str:
-    """A sentence on the size at which each compared method made its images."""
-    outputs = Output.objects.filter(method__in=study.compared_methods()).order_by("method__position")
+def native_sizes(study: Study, voted: Collection[str] = ()) -> str:
+    """A sentence on the size at which the methods `voted` on made their images or, before any vote, all compared."""
+    named = study.methods.filter(name__in=voted) if voted else study.compared_methods()
+    outputs = Output.objects.filter(method__in=named).order_by("method__position")
     sizes = defaultdict(set)
     for method, width, height, _ in outputs.values_list(
         "method__name", "image__width", "image__height", "method__position"

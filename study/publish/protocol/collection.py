@@ -24,7 +24,7 @@ def procedure(study: Study, counted_votes: pl.DataFrame) -> Iterator[str]:
         f"Raters saw a prompt and two unlabelled images{size}, on sides drawn at random, and answered "
         f"“{study.rules.question}” by choosing {', '.join(options[:-1])} or {options[-1]}."
     )
-    yield canvas.native_sizes(study)
+    yield canvas.native_sizes(study, {*counted_votes["left"].unique(), *counted_votes["right"].unique()})
     yield "Prompts were dealt least-seen first, and nobody saw a pair twice."
     voters = set(counted_votes["rater_id"].unique())
     wordings = {words for pk, words in study.raters.values_list("id", "consent__instructions") if pk in voters}

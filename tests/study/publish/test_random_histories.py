@@ -193,8 +193,9 @@ def collection(ledger):
         "Raters saw a prompt and two unlabelled images at 64×64 pixels, on sides drawn at random, and answered "
         f"“Which is better” by choosing the left image{options}."
     )
-    yield f"The images' native size was 48×48 pixels for {in_a_row(list(METHODS[: ledger.methods]))}."
     assert len({(vote.person.pk, vote.prompt, vote.pair) for vote in votes}) == len(votes)
+    shown = [name for name in METHODS if any(name in vote.pair for vote in votes)]
+    yield f"The images' native size was 48×48 pixels for {in_a_row(shown)}."
     yield "Prompts were dealt least-seen first, and nobody saw a pair twice."
     versions = len({person.instructions for person in people})
     if versions > 1:
