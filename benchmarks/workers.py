@@ -74,7 +74,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--images", type=int, default=2400, help="for eight workers")
-    parser.add_argument("--alone", type=int, default=160, help="how many images one worker is timed on")
+    parser.add_argument("--alone", type=int, default=100, help="how many images one worker is timed on")
     options = parser.parse_args()
     runs = [(1, options.alone // 2 * 2), (WORKERS, options.images // 2 * 2)]
     with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres, Redis() as redis:

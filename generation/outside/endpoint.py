@@ -49,6 +49,7 @@ class Endpoint:
                 return request.key, error
 
         stops: list[Exception] = []
+        unanswered = []
         with ThreadPoolExecutor(self.settings.concurrency) as pool:
             try:
                 for future in as_completed([pool.submit(attempt, request) for request in requests]):
@@ -60,10 +61,14 @@ class Endpoint:
                     yield key, outcome
                     if isinstance(outcome, Drawn):
                         (self._receipts / key).unlink(missing_ok=True)
+                    elif isinstance(outcome, Unanswered):
+                        unanswered.append(key)
             finally:
                 halted.set()
         if stops:
             raise next((stop for stop in stops if isinstance(stop, ModelUnavailable)), stops[0])
+        for key in unanswered:  # Only now will their jobs end as failed. After a stop, they are tried again unasked.
+            (self._receipts / key).unlink(missing_ok=True)
 
     def close(self) -> None:
         self._api.close()
@@ -73,8 +78,7 @@ class Endpoint:
         if not receipt.exists():
             self._buy(request, receipt, check)
         elif not receipt.stat().st_size:
-            receipt.unlink()
-            raise GenerationError(f"A worker stopped while this request was under way. {MAY_BE_BILLED}")
+            raise Unanswered(f"An earlier request for it was cut short. {MAY_BE_BILLED}")
         try:
             answer = json.loads(receipt.read_bytes())
             item = answer["data"][0]
@@ -104,10 +108,10 @@ class Endpoint:
                 answer = self._api.post("images/edits", body, files, check)
             else:
                 answer = self._api.post("images/generations", body, check=check)
-        except (GenerationError, Cancelled) as error:
+        except Unanswered as error:
+            raise Unanswered(f"{error} {MAY_BE_BILLED}") from error
+        except (GenerationError, Cancelled):
             receipt.unlink()
-            if isinstance(error, Unanswered):
-                raise GenerationError(f"{error} {MAY_BE_BILLED}") from error
             raise
         whole = receipt.with_suffix(".part")
         whole.write_bytes(answer)

@@ -32,7 +32,7 @@ def draw(jobs: list[Job], state: WorkerState) -> None:
     for method in pinned:
         if method.kind in registry.OUTSIDE:
             own = [request for job, requests in wanted.items() if job.method == method for request in requests]
-            failures |= order(method, _lacking(own), state)
+            failures |= order(method, [request for request in _lacking(own) if request.key not in failures], state)
     inside = [job for job in jobs if job.method and job.method.kind not in registry.OUTSIDE]
     _paint(_lacking([request for job in inside for request in wanted[job]]), state)
     stored = candidates.find(request.key for requests in wanted.values() for request in requests)

@@ -73,6 +73,14 @@ def test_a_request_that_may_have_been_billed_is_not_repeated(hosted, service):
     assert len(service.requests) == 2
 
 
+def test_nor_is_it_repeated_when_its_batch_is_tried_again(hosted, service):
+    service.script = [error(504, "timeout"), error(401, "invalid_api_key")]
+    with pytest.raises(ModelUnavailable):
+        list(hosted(concurrency=1)("a", "b"))
+    assert "may have been billed" in str(dict(hosted()("a", "b"))["0"])
+    assert service.billed == ["b"]
+
+
 def test_an_image_that_was_paid_for_but_not_stored_is_not_bought_again(hosted, service):
     outcomes = hosted()("a")
     _, lost = next(outcomes)
