@@ -69,6 +69,8 @@ def whole(kind: Any, place: str | Path, **options: Any) -> Any:
 
 def whole_network(kind: Any, place: str | Path, unused: tuple[str, ...] = (), **options: Any) -> Any:
     """Like `whole`, for a network, whose missing weights transformers would fill with random numbers."""
+    if options.get("local_files_only"):  # With peft installed, the Auto classes would still ask the Hub for an adapter.
+        options["adapter_kwargs"] = {"local_files_only": True}
     network, report = whole(kind, place, weights_only=True, output_loading_info=True, **options)
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
         raise ValueError(f"it lacks {len(missing)} of the weights of a {type(network).__name__}, such as {missing[0]}")
