@@ -80,7 +80,7 @@ def test_a_researcher_goes_from_two_folders_to_a_paper_and_a_dataset(diptych, tm
         for ours, theirs in {"prompts.csv": "prompts.csv", "alpha": "ours", "beta": "baseline"}.items():
             shutil.move(made / ours, folder / "my-study" / theirs)
         file = folder / "my-study/study.toml"
-        panel = re.search(r"```toml\n(.*?)```", (ROOT / "docs/voting.md").read_text(), re.S)[1]
+        panel = re.search(r"```toml\n *(\[panel\].*?)```", (ROOT / "docs/voting.md").read_text(), re.S)[1]
         file.write_text(f"simulated = true\n{file.read_text()}\n{panel}")
 
     def vote():
