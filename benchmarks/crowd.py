@@ -92,7 +92,8 @@ class Rater:
                 card = cards.pop(0)
                 for side in ("left", "right") if self.crowd.images else ():
                     assert (await self._ask(card[side])).body.endswith(b"\xff\xd9"), "an image is cut short"
-                if seconds := pause():
+                seconds = pause()
+                if seconds:
                     await asyncio.sleep(seconds)
                 await self._vote(card["trial"])
                 votes += 1

@@ -99,7 +99,8 @@ class Api:
             return ModelUnavailable(f"{self.endpoint} refused access ({status}). Check {self._key_variable}.")
         if self._costly and status in GATEWAY_TIMEOUTS:
             return Unanswered(f"{self.endpoint} timed out (status {status}).")
-        if code := next((code for code in REFUSALS if status == 400 and code in response.text), None):
+        code = next((code for code in REFUSALS if status == 400 and code in response.text), None)
+        if code:
             return GenerationError(f"{self.endpoint} refused the prompt ({code}).")
         # Some services repeat a wrong key back, and errors are stored.
         said = " ".join((response.text.replace(self._key, "[key]") if self._key else response.text).split())[:300]

@@ -123,7 +123,8 @@ def _cause(error: Exception) -> str:
         return "it needs torchvision. Install it: pip install '.[metrics]'"
     if isinstance(error, ModuleNotFoundError):
         return f"{said}. Install Diptych with its extra: pip install '.[generate]'"
-    if url := getattr(getattr(error, "request", None), "url", None):
+    url = getattr(getattr(error, "request", None), "url", None)
+    if url:
         return f"{urlsplit(str(url)).hostname} did not provide it ({type(error).__name__})."
     if out_of_memory(error):
         return "it does not fit in this machine's memory."

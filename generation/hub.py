@@ -54,7 +54,8 @@ def fetch(loader: Callable[..., T], model: str, revision: str, **options: Any) -
             return loader(model, revision=revision, **options)
         except OSError as error:
             # A gated model's description is public, so only the loader meets the gate.
-            if not (refusal := next((cause for cause in _causes(error) if isinstance(cause, GatedRepoError)), None)):
+            refusal = next((cause for cause in _causes(error) if isinstance(cause, GatedRepoError)), None)
+            if not refusal:
                 raise
     try:
         return loader(model, revision=revision, local_files_only=True, **options)

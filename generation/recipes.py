@@ -80,7 +80,8 @@ def _diffusion_recipe(kind: str, chosen: SampleSettings, prompt: Prompt, pinned:
     if chosen.lora:
         weights = lora.Lora(chosen.lora, lora_revision, chosen.lora_file or lora.USUAL_FILE, chosen.lora_scale)
         recipe["lora"] = weights._asdict()
-    if corrections := families.corrections(model, revision):
+    corrections = families.corrections(model, revision)
+    if corrections:
         recipe["corrections"] = list(corrections)
     if derived:
         recipe |= {**derived.found, "parser": derived.parser}

@@ -40,14 +40,16 @@ def resolve(model: str, revision: str | None = None) -> str:
 
 def unchanged_folder(model: str, revision: str) -> Path | None:
     """`folder_of`, for loading: files that changed after they were pinned would be recorded under the old hash."""
-    if folder := folder_of(model):
+    folder = folder_of(model)
+    if folder:
         resolve(model, revision)
     return folder
 
 
 def file(model: str, revision: str, name: str) -> Path:
     with loading(model):
-        if folder := unchanged_folder(model, revision):
+        folder = unchanged_folder(model, revision)
+        if folder:
             return folder / name
         from generation import hub
 

@@ -46,7 +46,8 @@ BaseUrl = Annotated[str, AfterValidator(_base_url)]
 
 
 def refuse_reserved(options: JSON, *reserved: str) -> JSON:
-    if taken := [name for name in reserved if name in options]:
+    taken = [name for name in reserved if name in options]
+    if taken:
         raise ValueError(f"{taken[0]} cannot be set among the options")
     return options
 

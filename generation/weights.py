@@ -51,7 +51,8 @@ class Source:
 
     def _call(self, loader: Any, **options: Any) -> Any:
         with loading(self.model):
-            if folder := revisions.unchanged_folder(self.model, self.revision):
+            folder = revisions.unchanged_folder(self.model, self.revision)
+            if folder:
                 return loader(folder, **options)
             if Path(self.model).exists():  # transformers would load that, and we would record the Hub's commit.
                 raise ValueError("a folder in the working directory has its name. Rename that, or give its full path")
@@ -72,7 +73,8 @@ def whole_network(kind: Any, place: str | Path, unused: tuple[str, ...] = (), **
     if options.get("local_files_only"):  # With peft installed, the Auto classes would still ask the Hub for an adapter.
         options["adapter_kwargs"] = {"local_files_only": True}
     network, report = whole(kind, place, weights_only=True, output_loading_info=True, **options)
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
+    missing = sorted(key for key in report["missing_keys"] if not key.startswith(unused))
+    if missing:
         raise ValueError(f"it lacks {len(missing)} of the weights of a {type(network).__name__}, such as {missing[0]}")
     return network
 

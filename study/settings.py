@@ -35,7 +35,8 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 2**20
 # Database, broker and images
 
 DATABASES: dict[str, Any] = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "diptych.sqlite3"}}
-if _url := env.text("DATABASE_URL"):
+_url = env.text("DATABASE_URL")
+if _url:
     DATABASES["default"] = env.database(_url)
 DATABASES["default"]["CONN_MAX_AGE"] = None
 DATABASES["default"]["OPTIONS"] = (
@@ -65,7 +66,8 @@ STORAGES: dict[str, Any] = {
     "default": {"BACKEND": "study.media.storage.WholeFileStorage", "OPTIONS": {"location": HOME / "media"}},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-if _bucket := env.text("DIPTYCH_S3_BUCKET"):
+_bucket = env.text("DIPTYCH_S3_BUCKET")
+if _bucket:
     STORAGES["default"] = {
         "BACKEND": "study.media.bucket.Bucket",
         "OPTIONS": {"bucket_name": _bucket, "endpoint_url": env.text("DIPTYCH_S3_ENDPOINT") or None},

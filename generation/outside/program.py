@@ -117,7 +117,8 @@ class Program:
         assert self._process.stdout
         with self._process.stdout as output:
             while line := output.readline(LONGEST_LINE):
-                if reply := _reply(line):
+                reply = _reply(line)
+                if reply:
                     self._replies.put(reply)
                 else:
                     self._note(line)
@@ -131,7 +132,8 @@ class Program:
 
     def _note(self, line: bytes) -> None:
         # Of a progress bar, only its last state is kept.
-        if text := line.decode(errors="replace").rstrip().rpartition("\r")[2]:
+        text = line.decode(errors="replace").rstrip().rpartition("\r")[2]
+        if text:
             self._log.append(text)
 
 

@@ -115,7 +115,8 @@ def parse(reply: str) -> list[JSON]:
             continue
         field, value = label["field"][0].lower(), reply[label.end() : end].strip().partition("\n")[0].strip().lower()
         fields = {"q": value} if field == "q" else fields | {field: value}
-        if field == "a" and about and (question := _question(fields)):
+        question = _question(fields) if field == "a" and about else None
+        if question:
             questions.append(about | question)
     return questions
 

@@ -23,7 +23,8 @@ def figures(image: Image) -> list[Figure]:
         # Opening removes the fringe of blended pixels around other shapes, which can be nearest to any colour.
         regions, _ = ndimage.label(ndimage.binary_opening(nearest == index, np.ones((2, 2))))
         for number, box in enumerate(ndimage.find_objects(regions), start=1):
-            if shape := _shape(regions[box] == number):
+            shape = _shape(regions[box] == number)
+            if shape:
                 found.append(Figure(colour, shape))
     return found
 

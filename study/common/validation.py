@@ -23,7 +23,8 @@ def validated(model: type[M], data: Any, where: str = "", also_known: Iterable[s
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     known = sorted(known)
-    if nearest := difflib.get_close_matches(word, known, n=1, cutoff=0.55):
+    nearest = difflib.get_close_matches(word, known, n=1, cutoff=0.55)
+    if nearest:
         return f"Did you mean “{nearest[0]}”?"
     return (
         f"Choose from: {', '.join(known[:30])}{', …' if len(known) > 30 else ''}." if known else "There are none yet."

@@ -15,7 +15,8 @@ from study.errors import UserError
 
 def text(name: str, default: str = "") -> str:
     """The variable's value, or the contents of the file that NAME_FILE names (as Docker secrets arrive)."""
-    if file := os.environ.get(f"{name}_FILE"):
+    file = os.environ.get(f"{name}_FILE")
+    if file:
         return Path(file).read_text().strip()
     return os.environ.get(name, "").strip() or default
 
@@ -54,7 +55,8 @@ def home() -> Path:
 
 
 def secret_key() -> str:
-    if key := text("DIPTYCH_SECRET_KEY"):
+    key = text("DIPTYCH_SECRET_KEY")
+    if key:
         return key
     path = home() / "secret-key"
     if not path.exists():

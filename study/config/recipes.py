@@ -56,7 +56,8 @@ def method_settings(name: str, kind: str, settings: dict[str, Any]) -> dict[str,
 
 
 def require_scorer(name: str) -> type[BaseModel]:
-    if name not in (kinds := scorer_kinds()):
+    kinds = scorer_kinds()
+    if name not in kinds:
         raise UserError(f"There is no scorer “{name}”. {suggestion(name, kinds)}")
     return kinds[name]
 

@@ -49,7 +49,8 @@ def of_prompt(study: Study, prompt: Prompt) -> list[Shown]:
         if each.output:
             each.scores = sorted(scores[each.output.image_id], key=lambda score: score.scorer)
             for rival in each.output.selection.get("candidates", []):
-                if draw := drawn.get((rival["source"], rival["index"])):
+                draw = drawn.get((rival["source"], rival["index"]))
+                if draw:
                     chosen = all(rival[key] == each.output.selection[key] for key in ("source", "index"))
                     own = [score for score in scores[draw["image"]] if score.scorer == each.method.settings["scorer"]]
                     each.candidates.append(rival | draw | {"chosen": chosen, "scores": own})

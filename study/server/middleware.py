@@ -54,7 +54,8 @@ class Guard:
         length = int(request.META.get("CONTENT_LENGTH") or 0)
         if not length and "HTTP_TRANSFER_ENCODING" in request.META:  # Django would take it for an empty request.
             return notice(request, "Length required", "A request must state its length, as browsers do.", 411)
-        if length > MAX_REQUEST_BYTES and length > (limit := _size_limit(request)):
+        limit = _size_limit(request) if length > MAX_REQUEST_BYTES else MAX_REQUEST_BYTES
+        if length > limit:
             return notice(request, "Too much data", f"This request may hold {filesizeformat(limit)} at most.", 413)
         return None
 

@@ -102,7 +102,8 @@ class StudyFileForm(Form):
         if self.study and name != self.study.pool.name:
             raise UserError(f'Another pool would cost the study its images. Keep prompts = "{self.study.pool}".')
         chosen = self.study.pool if self.study else self.cleaned_data["pool"]
-        if pool := chosen or access.own_pools(self.user).filter(name=name.replace("\0", "")).first():
+        pool = chosen or access.own_pools(self.user).filter(name=name.replace("\0", "")).first()
+        if pool:
             return pool
         raise UserError(f"You have no pool called “{name}”. Upload the prompts under Pools, then choose them here.")
 

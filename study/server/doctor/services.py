@@ -83,7 +83,8 @@ def _postgres() -> Iterator[Finding]:
     if setting("transaction_read_only") == "on":
         yield Finding("failure", "The database is read-only.", "Point DATABASE_URL at the primary server.")
     needed = serving.default_workers() * serving.CONNECTIONS + SPARE_CONNECTIONS
-    if (allowed := int(setting("max_connections"))) < needed:
+    allowed = int(setting("max_connections"))
+    if allowed < needed:
         message = f"PostgreSQL allows {allowed} connections, and a busy server on this machine may need {needed}."
         yield Finding("warning", message, f"Raise max_connections to {needed}, or serve with fewer --workers.")
 
@@ -122,7 +123,8 @@ def storage() -> Iterator[Finding]:
         return
     yield _space(folder) if folder else Finding("ok", f"Images are in the bucket “{options['bucket_name']}”.")
     ends = {Image.objects.first(), Image.objects.last()} if has_tables() else set()
-    if lost := [image.path for image in ends if image and not default_storage.exists(image.path)]:
+    lost = [image.path for image in ends if image and not default_storage.exists(image.path)]
+    if lost:
         fix = "Give every machine the same DIPTYCH_S3_BUCKET, or the same DIPTYCH_HOME on a shared disk."
         yield Finding("failure", f"The database knows of images that are not there, such as {lost[0]}.", fix)
 

@@ -13,7 +13,7 @@ from benchmarks.installation import installed
 from study.actions import dealing, raters, states, studies
 from study.models import Rater, Trial
 from study.publish.exports.payments import export_payments
-from study.queries.raters import ids_to_approve
+from study.queries.payments import ids_to_approve, payment_list
 
 PANEL = {"votes": 4, "completion_code": "C0DE"}
 
@@ -81,7 +81,7 @@ def test_closing_pays_those_who_were_at_work_and_not_those_who_had_left(make_stu
         "slow": ("study closed first", 0, "yes"),
         "at-work": ("study closed first", 1, "yes"),
     }
-    assert ids_to_approve(study) == ["slow", "at-work"]
+    assert ids_to_approve(payment_list(study)) == ["slow", "at-work"]
 
 
 def test_after_reopening_those_with_the_code_keep_it_and_the_others_go_on(make_study, visitor):
@@ -182,7 +182,7 @@ def test_the_payment_list_says_nothing_of_checks_or_exclusion(make_study, visito
     visitor().join(link("a")).finish()
     raters.exclude(Rater.objects.get(), "careless")
     assert export_payments(study).splitlines()[0] == "panel_id,status,votes,approve,started_at,finished_at"
-    assert ids_to_approve(study) == ["a"]
+    assert ids_to_approve(payment_list(study)) == ["a"]
 
 
 def test_a_hand_that_is_taken_away_as_it_is_dealt_does_not_end_the_visit(make_study, visitor, monkeypatch):
