@@ -20,10 +20,12 @@ METHODS = ("ours", "baseline")
 
 
 def draw(path: Path) -> None:
-    """Smooth colours with fine grain, which take about 400 kB as a PNG, as a diffusion model's images do."""
+    """Smooth colours with fine grain, which take about 450 kB as a PNG, as a diffusion model's images do."""
     random = np.random.default_rng([METHODS.index(path.parent.name), int(path.stem)])
     smooth = Image.fromarray(random.integers(8, 248, (32, 32, 3), dtype=np.uint8)).resize((SIDE, SIDE), Image.BILINEAR)
-    Image.fromarray(np.asarray(smooth) + random.integers(0, 5, (SIDE, SIDE, 3), dtype=np.uint8)).save(path)
+    Image.fromarray(np.asarray(smooth) + random.integers(0, 5, (SIDE, SIDE, 3), dtype=np.uint8)).save(
+        path, compress_level=1
+    )
 
 
 def floor(path: Path) -> None:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -41,14 +42,25 @@ def run_all(statements: Sequence[Statement], *, durable: bool = True) -> None:
 
     Unless `durable`, PostgreSQL commits the transaction without waiting for the disk. Its next ordinary commit does.
     """
-    if not is_embedded():
-        texts = [text for text, _ in statements]
-        if not durable:
-            texts.append("SET LOCAL synchronous_commit = off")
-        statements = [(";".join(texts), [value for _, params in statements for value in params])]
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+    if is_embedded():
+        for statement in statements:
+            run(*statement)
+        return
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    connection.ensure_connection()
+    # These statements differ in length from call to call, so they are not worth preparing.
+    with connection.wrap_database_errors, connection.connection.pipeline():
+        cursor = connection.Database.RawCursor(connection.connection)
         for text, params in statements:
-            cursor.execute(text, params)
+            cursor.execute(_numbered(text), params, prepare=False)
+        if not durable:
+            cursor.execute("SET LOCAL synchronous_commit = off")
+
+
+@lru_cache(maxsize=256)
+def _numbered(statement: str) -> str:
+    """With $1, $2 and so on for %s. psycopg would do this itself, but afresh each time for so many placeholders."""
+    return statement % tuple(f"${number}" for number in range(1, statement.count("%s") + 1))
 
 
 def marks(count: int) -> str:
