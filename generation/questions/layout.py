@@ -116,7 +116,7 @@ def parse(reply: str) -> list[JSON]:
         field, value = label["field"][0].lower(), reply[label.end() : end].strip().partition("\n")[0].strip().lower()
         fields = {"q": value} if field == "q" else fields | {field: value}
         question = _question(fields) if field == "a" and about else None
-        if question:
+        if about and question:
             questions.append(about | question)
     return questions
 
