@@ -108,12 +108,15 @@ def test_a_researcher_goes_from_two_folders_to_a_paper_and_a_dataset(diptych, tm
     )
 
     diptych.run("export", "my-study", "--out", "votes.csv")
-    with xlsxwriter.Workbook(folder / "batch.xlsx") as book:
+    (folder / "monday.csv").write_text("rater,left,right,choice\ne,x,y,right\n")
+    with xlsxwriter.Workbook(folder / "tuesday.xlsx") as book:
         sheet = book.add_worksheet()
-        for at, row in enumerate([("WorkerId", "left", "right", "Answer"), *[(w, "x", "y", "left") for w in "abcd"]]):
+        for at, row in enumerate([("WorkerId", "left", "right", "choice"), *[(w, "x", "y", "left") for w in "abcd"]]):
             sheet.write_row(at, 0, row)
+    (folder / "batch.csv").write_text("observer,left,right,is_A\na,x,y,1\nb,x,y,0\nc,x,y,1\nd,x,y,invalid\n")
     said = follow(diptych, "".join(blocks("docs/analysis.md")))
-    assert "votes.csv: 72 votes" in said and "batch.xlsx: 4 votes by 4 raters" in said and "Plan for" in said
+    for expected in ("votes.csv: 72 votes", "5 votes by 5 raters", "batch.csv: 3 votes by 3 raters", "Plan for"):
+        assert expected in said
     assert python(diptych, *blocks("docs/analysis.md", "python")).startswith("ours baseline 1.0")
 
     before = diptych.json("results", "my-study")

@@ -38,7 +38,8 @@ def test_each_catalogue_has_every_message_and_is_compiled_from_its_source(tmp_pa
     for folder in ("study", "templates/rater"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
     update = [sys.executable, "-m", "django", "makemessages", "--all", "--extension=html,py", "--no-location"]
-    subprocess.run(update, cwd=tmp_path, check=True, capture_output=True)
+    copy_first = os.environ | {"PYTHONPATH": str(tmp_path)}  # Or the settings may lead it to the checkout's catalogues.
+    subprocess.run(update, cwd=tmp_path, env=copy_first, check=True, capture_output=True)
     sources = sorted(tmp_path.glob("study/locale/*/LC_MESSAGES/django.po"))
     assert len(sources) == len(TRANSLATED)
     for source in sources:
