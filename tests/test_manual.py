@@ -41,7 +41,7 @@ def follow(diptych, block, after=None, **stand_ins):
     said = []
     for line in block.splitlines():
         words = shlex.split(line, comments=True)
-        variables = dict(word.split("=", 1) for word in words if re.match(r"[A-Z0-9_]+=", word))
+        variables = dict(word.split("=", 1) for word in words if re.match(r"[A-Z][A-Z0-9_]*=", word))
         program, *arguments = (stand_ins.get(word, word) for word in words if word.split("=")[0] not in variables)
         if program == "export":
             diptych.env |= {name: stand_ins.get(name, value) for name, value in variables.items()}
