@@ -120,8 +120,11 @@ def test_a_researcher_goes_from_two_folders_to_a_paper_and_a_dataset(diptych, tm
     assert python(diptych, *blocks("docs/analysis.md", "python")).startswith("ours baseline 1.0")
 
     before = diptych.json("results", "my-study")
-    follow(diptych, *blocks("docs/backup.md"), {"diptych backup": lambda: move_house(diptych)})
+    moving, deleting = blocks("docs/backup.md")
+    follow(diptych, moving, {"diptych backup": lambda: move_house(diptych)})
     assert diptych.json("results", "my-study") == before
+    follow(diptych, deleting.replace("my-study", "my-study --with-votes"))
+    assert diptych.json("status") == []
 
 
 def move_house(diptych):
