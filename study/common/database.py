@@ -50,7 +50,7 @@ def migrate() -> None:
 
 
 def _analyse_large_tables() -> None:
-    """Until PostgreSQL has looked at a table that was just filled, it may plan a query that runs for an hour.
+    """Until PostgreSQL has looked at a table that was just filled, it plans queries on it by guesswork.
 
     Small ones are left alone: it would take them to stay small, and prepare votes' statements without their indexes.
     """

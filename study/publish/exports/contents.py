@@ -9,7 +9,7 @@ from analysis.wording import counted
 from study.common import database
 from study.common.frames import frame
 from study.common.progress import Progress
-from study.models import Image, Output, Study
+from study.models import Output, Study
 from study.queries.looks import Looks, looks_at
 from study.queries.shareable import shareable_outputs
 from study.queries.votes import votes_frame
@@ -93,8 +93,10 @@ def gather(study: Study) -> Contents:
 
 def shareable_images(study: Study) -> tuple[pl.DataFrame, int]:
     """The images that may go out, and how many may not."""
-    images = Image.objects.filter(id__in=shareable_outputs(study).values("image"))
-    table = frame(images.order_by("id"), _IMAGES)
+    # Asked for the images among these outputs, PostgreSQL expects few and compares each image with each output.
+    columns = {f"image__{name}": kind for name, kind in _IMAGES.items()}
+    table = frame(shareable_outputs(study), columns).rename(lambda name: name.removeprefix("image__"))
+    table = table.unique("id").sort("id")
     return table, Output.objects.filter(method__study=study).values("image").distinct().count() - table.height
 
 
