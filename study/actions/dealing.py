@@ -240,7 +240,7 @@ def _check_places(rater: Rater, standing: _Standing, wanted: int) -> list[int]:
     start = standing.done + standing.pending
     places = check_places.places(rater, checks, visit_length(rater.study, rater.quota))
     due = [place for place in places if place < start + wanted]
-    dealt = sum(place < start for place in due) if standing.seen == start else check_places.count_standing(rater)
+    dealt = check_places.count_standing(rater) if start else 0
     return [max(place - start, 0) for place in due[dealt:]][:wanted]
 
 

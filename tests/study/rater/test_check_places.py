@@ -36,7 +36,9 @@ def test_by_default_a_visit_of_9_votes_can_be_excluded_and_one_of_19_meets_five_
 
 @pytest.mark.parametrize("scripted", [False, True])
 @pytest.mark.parametrize("supplied", [False, True])
-def test_a_skipped_check_is_made_up_for(make_study, visitor, tmp_path, scripted, supplied):
+@pytest.mark.parametrize("places", [[0, 5], [2, 3]])
+def test_a_skipped_check_is_made_up_for(make_study, visitor, tmp_path, monkeypatch, scripted, supplied, places):
+    monkeypatch.setattr(check_places, "places", lambda *_: places)
     picture("gamma", 1).save(tmp_path / "good.png"), picture("delta", 99).save(tmp_path / "bad.png")
     pairs = [{"prompt": f"p{number}", "good": "../good.png", "bad": "../bad.png"} for number in (1, 2)]
     checks = {"count": 2, "exclude_after": 2, "pairs": pairs if supplied else []}
