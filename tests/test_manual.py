@@ -123,7 +123,7 @@ def test_a_researcher_goes_from_two_folders_to_a_paper_and_a_dataset(diptych, tm
     moving, deleting = blocks("docs/backup.md")
     follow(diptych, moving, {"diptych backup": lambda: move_house(diptych)})
     assert diptych.json("results", "my-study") == before
-    follow(diptych, deleting.replace("my-study", "my-study --with-votes"))
+    follow(diptych, deleting.replace("my-study", "my-study --with-votes --yes"))
     assert diptych.json("status") == []
 
 
