@@ -22,7 +22,7 @@ from study.models import Job, JobRequest, Study
 
 LIFE = timedelta(days=1)
 UPLOAD_TIME = timedelta(hours=1)  # A request has no job until its files are stored, or once its study is deleted.
-SECOND_STEPS = {"match-images": ["store-images"], "read-prompts": ["store-prompts"]}
+SECOND_STEPS = {"match-images": ["store-images"], "match-photos": ["store-photos"], "read-prompts": ["store-prompts"]}
 
 
 def start(

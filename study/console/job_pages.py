@@ -14,6 +14,8 @@ FORMS = {
     "copy-study": ("copy_study", "index"),
     "match-images": ("upload", "index"),
     "store-images": ("upload", "index"),
+    "match-photos": ("photos", "index"),
+    "store-photos": ("photos", "index"),
     "copy-method": ("methods", "index"),
     "remove-method": ("methods", "index"),
     "plan": ("generation", "index"),

@@ -13,6 +13,7 @@ from study.console.views import (
     results,
     sharing,
     studies,
+    uploads,
 )
 
 app_name = "console"
@@ -35,6 +36,7 @@ _study = [
     path("methods/<int:pk>/", methods.detail, name="method"),
     path("methods/<int:pk>/copy/", methods.copy, name="copy_method"),
     path("methods/<int:pk>/remove/", methods.remove, name="remove_method"),
+    path("photos/", uploads.photos, name="photos"),
     path("comparisons/", methods.comparisons, name="comparisons"),
     path("generation/", generation.generation, name="generation"),
     path("gallery/", gallery.gallery, name="gallery"),

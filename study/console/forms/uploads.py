@@ -7,7 +7,7 @@ from django import forms
 from analysis.wording import counted
 from study.common.validation import unused_name
 from study.config.imports import ImportSettings
-from study.console.forms.base import Form, Uploads
+from study.console.forms.base import Form, Upload, Uploads
 from study.console.forms.methods import MethodName
 from study.console.forms.schema import JSON, SchemaForm
 from study.models import Method, Study
@@ -25,6 +25,25 @@ class ZipsForm(Form):
         if len(self.cleaned_data["zips"]) > MOST_ZIPS:
             raise forms.ValidationError(f"Upload at most {MOST_ZIPS} zips at a time.")
         return self.cleaned_data["zips"]
+
+
+class PhotosForm(Form):
+    photos = Upload(MAX_UPLOAD_BYTES, ".zip", "A zip with one photo for each prompt.", label="Zip file")
+
+
+class PhotoTermsForm(Form):
+    """What there is to decide once a zip of reference photos has been matched."""
+
+    moved = forms.BooleanField(
+        label="Let photos go to other prompts than they have now",
+        required=False,
+        help_text="Only to correct a wrong match. Otherwise a photo never follows an id to another text.",
+    )
+
+    def __init__(self, found: JSON, data: Any) -> None:
+        super().__init__(data)
+        if not found.get("had"):
+            del self.fields["moved"]
 
 
 class NamingForm(SchemaForm):

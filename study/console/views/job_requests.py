@@ -26,7 +26,7 @@ DOWNLOADS = ("export-study", "export-pool")
 def unattended(user: User, study: Study | None) -> QuerySet[JobRequest]:
     """The user's requests that are running, have failed or wait for an answer. Finished ones need no attention."""
     mine = JobRequest.objects.filter(user=user, job__isnull=False, job__study=study).select_related("job")
-    waiting = ("read-prompts", "match-images", "find-duplicates")
+    waiting = ("read-prompts", "match-images", "match-photos", "find-duplicates")
     return (mine.exclude(job__state=Job.State.DONE) | mine.filter(job__kind__in=waiting)).order_by("-id")[:10]
 
 
@@ -41,10 +41,13 @@ def detail(request: Request, key: str) -> HttpResponse:
     if "discard" in request.POST:
         job_requests.discard(found)
         return go("study", job.study.slug) if job.study else go("index")
+    if going_on:
+        _require_pool_editor(request, job)
     if job.state == Job.State.DONE:
         return OUTCOMES.get(job.kind, _move_on)(request, found, job)
     if going_on and job.state == Job.State.FAILED:
-        _require_right_to_go_on(request, job)
+        if "doomed" in job.arguments:  # The right to delete may have gone since it was asked for.
+            raise Http404
         job_requests.proceed(found, job.kind)
         return redirect(found)
     alone = not Worker.objects.alive().filter(light=job.light).exists()
@@ -52,12 +55,10 @@ def detail(request: Request, key: str) -> HttpResponse:
     return _show(request, "job", found, KINDS[job.kind].label, **context)
 
 
-def _require_right_to_go_on(request: Request, job: Job) -> None:
-    if job.kind in ("read-prompts", "store-prompts"):
+def _require_pool_editor(request: Request, job: Job) -> None:
+    if job.kind in ("read-prompts", "store-prompts", "match-photos", "store-photos"):
         for pool in access.pools(request.user).filter(id__in=job.arguments.get("pools", [])):
             access.require_pool_editor(request.user, pool)
-    elif "doomed" in job.arguments:  # The right to delete may have gone since it was asked for.
-        raise Http404
 
 
 def _show(request: Request, template: str, job_request: JobRequest, title: str, **context: Any) -> HttpResponse:
@@ -92,7 +93,6 @@ def _prompts_read(request: Request, job_request: JobRequest, job: Job) -> HttpRe
     assert job.result
     if request.method != "POST":
         return _show(request, "read_prompts", job_request, "Check the prompts")
-    _require_right_to_go_on(request, job)
     if "columns" not in job.result:
         job_requests.proceed(job_request, "store-prompts")
     elif request.POST.get("column") in job.result["columns"]:
@@ -121,6 +121,7 @@ def _made(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
 OUTCOMES: dict[str, Callable[[Request, JobRequest, Job], HttpResponse]] = {
     "read-prompts": _prompts_read,
     "match-images": uploads.matched,
+    "match-photos": uploads.photos_matched,
     "find-duplicates": _duplicates_found,
     "preview-study": lambda request, job_request, job: _show(request, "preview", job_request, "Preview"),
     "explain": lambda request, job_request, job: _show(

@@ -1,7 +1,6 @@
 """Matching uploaded zips to a study's prompts, and importing them as methods."""
 
-import base64
-import random
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +9,13 @@ from django.db import transaction
 from analysis.errors import InputError
 from analysis.wording import counted
 from study.actions import candidates, cleanup, images, methods
-from study.common.hashing import digest
 from study.errors import UserError
 from study.inputs.images import Matching, match_images
-from study.inputs.names import Names
-from study.inputs.naming import Gaps, Moved, Naming, Unclear, in_words
-from study.media import thumbnails
+from study.inputs.naming import Gaps, Naming
 from study.models import Counting, Method, Study
 from study.queries import imports
+from study.workers.console_jobs.matching import outcome, require_as_checked
 from study.workers.console_jobs.running import Result, RunningRequest, handles_request
-
-LISTED, PICTURED = 200, 5
 
 
 class _Matcher:
@@ -68,14 +63,7 @@ def match(run: RunningRequest) -> Result:
     matcher, zips = _Matcher(run), []
     for role in sorted(run.arguments["uploads"], key=int):
         found: dict[str, Any] = {"role": role, "name": matcher.file_name(role), "method": matcher.method_name(role)}
-        try:
-            found |= _describe(matcher.match(role), matcher.names, matcher.covered(role))
-        except Unclear as unclear:
-            readings = [reading._asdict() for reading in unclear.readings]
-            found |= {"error": unclear.problem, "readings": readings, "moved": isinstance(unclear, Moved)}
-        except InputError as error:
-            found |= {"error": str(error)}
-        zips.append(found)
+        zips.append(found | outcome(partial(matcher.match, role), matcher.names, matcher.covered(role)))
     return {"zips": zips, "prompts": len(matcher.names.prompts), "refused": all("error" in each for each in zips)}
 
 
@@ -88,8 +76,7 @@ def store(run: RunningRequest) -> Result:
     for wanted in run.arguments["imports"]:
         try:
             matching = matcher.match(wanted["role"])
-            if _pairing(matching, matcher.names) != wanted["pairing"]:
-                raise UserError("The prompts have changed since you checked the images. Upload them again.")
+            require_as_checked(matching, matcher.names, wanted["pairing"])
             files = candidates.store_files(matching, wanted["method"], study.rules.image_size, run.progress)
         except InputError as error:
             raise InputError(
@@ -119,30 +106,3 @@ def _receiver(study: Study, name: str, mode: str) -> Method:
         )
     with methods.comparing_all(study):
         return method or methods.save_method(study, name, Method.IMPORT, {})
-
-
-def _pairing(matching: Matching, names: Names) -> str:
-    return digest({file.name: names.prompts[key] for key, files in matching.matched.items() for file in files})
-
-
-def _describe(matching: Matching, names: Names, covered: set[str]) -> dict[str, Any]:
-    """With a few pictures beside their prompts, in which a person sees a wrong match at a glance."""
-    keys = list(matching.matched)
-    examples = []
-    for index in sorted(random.Random(0).sample(range(len(keys)), min(PICTURED, len(keys)))):
-        file = matching.matched[keys[index]][0]
-        picture = base64.b64encode(thumbnails.make(file.read(), file.name)).decode()
-        examples.append({"text": names.prompts[keys[index]], "file": file.name, "picture": picture})
-    return {
-        "matched": len(keys),
-        "matched_by": in_words(matching.matched_by),
-        "pairing": _pairing(matching, names),
-        "images": sum(map(len, matching.matched.values())),
-        "had": len(covered),
-        "overlap": len(covered.intersection(keys)),
-        "missing_count": len(matching.missing),
-        "missing": [(key, names.prompts[key][:200]) for key in matching.missing[:LISTED]],
-        "left_over_count": len(matching.left_over),
-        "left_over": matching.left_over[:LISTED],
-        "examples": examples,
-    }
