@@ -47,34 +47,34 @@ def results(request: Request, study: Study) -> HttpResponse:
     if request.method == "POST":
         request.session[_agreed(study)] = True
         return go("results", study.slug)
-    return show(request, "results", "Results", tab="results", **_results(request, study, wait=True))
+    return show(request, "results", "Results", tab="results", **dashboard(request, study, wait=True))
 
 
 @require_safe
 def public(request: HttpRequest, slug: str) -> HttpResponse:
     study = get_object_or_404(access.published(), slug=slug)
-    context = _results(request, study, wait=False)
+    context = dashboard(request, study, wait=False)
     response = render(request, "console/public.html", context | {"study": study})
     if context["cached"] is None:
         response["Refresh"] = "2"
     return response
 
 
-def _results(request: HttpRequest, study: Study, wait: bool) -> dict[str, Any]:
+def dashboard(request: HttpRequest, study: Study, wait: bool) -> dict[str, Any]:
     context = stored(request, study, "dashboard", wait=wait)
-    dashboard = context["found"]
-    if dashboard:
-        found, scores = dashboard["results"], dashboard["scores"]
+    cached = context["found"]
+    if cached:
+        found, scores = cached["results"], cached["scores"]
         names, scorers = list(study.methods.values_list("name", flat=True)), sorted(scores)
         context |= {
             "found": found,
             "veiled": context["veiled"] and found["votes"] > 0,
             "look_cost": found["look"],
-            "rows": list(zip(found["comparisons"], dashboard["coverage"], strict=True)),
-            "votes_over_time": dashboard["timeline"],
-            "lacking": [(name, dashboard["lacking"][name]) for name in names if name in dashboard["lacking"]],
-            "withdrawals": dashboard["withdrawals"],
-            "quality": dashboard["quality"],
+            "rows": list(zip(found["comparisons"], cached["coverage"], strict=True)),
+            "votes_over_time": cached["timeline"],
+            "lacking": [(name, cached["lacking"][name]) for name in names if name in cached["lacking"]],
+            "withdrawals": cached["withdrawals"],
+            "quality": cached["quality"],
             "scorers": scorers,
             "means": [(name, [scores[scorer].get(name) for scorer in scorers]) for name in names],
             "detailed": request.GET.get("detail", ""),
