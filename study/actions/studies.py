@@ -6,6 +6,7 @@ from django.db import transaction
 
 from study.actions import counts, deck, freezing, history
 from study.config import recipes
+from study.config.criteria import Question
 from study.config.rules import Rules
 from study.config.studyfile import check_slug
 from study.errors import UserError
@@ -14,9 +15,9 @@ from study.models.studies import new_secret
 
 JSON = dict[str, Any]
 
-FROZEN_RULES = ("question", "checks", "image_size", "safety_check", "simulated")
-FROZEN_VOTING = ("allow_ties", "allow_both_bad", "adaptive")
-DECK_RULES = ("checks", "fit", "image_size", "prompts", "safety_check")
+FROZEN_RULES = ("question", "criteria", "checks", "image_size", "safety_check", "simulated")
+FROZEN_VOTING = ("allow_ties", "allow_both_bad", "adaptive", "methods_per_trial", "samples", "grid")
+DECK_RULES = ("checks", "fit", "image_size", "prompts", "safety_check", "criteria", "voting.samples", "voting.grid")
 CODES = ("access_code", "completion_code", "completion_url")
 
 
@@ -56,7 +57,7 @@ def update_study(study: Study, pool: Pool, rules: Rules) -> list[str]:
     if new:
         text = f"Changed {', '.join(new)}"
         history.record(study, Event.Kind.SETTINGS, text, _without_codes(old), _without_codes(new))
-    if any(key.partition(".")[0] in DECK_RULES for key in new):
+    if any(key in DECK_RULES or key.partition(".")[0] in DECK_RULES for key in new):
         deck.refresh_after_commit(study)
     return list(new)
 
@@ -66,9 +67,9 @@ def closing_ms(rules: Rules) -> int | None:
 
 
 def _refuse_frozen_changes(study: Study, before: Rules, pool: Pool) -> None:
-    after = study.rules
-    changed = [key for key in FROZEN_RULES if getattr(before, key) != getattr(after, key)]
-    changed += [f"voting.{key}" for key in FROZEN_VOTING if getattr(before.voting, key) != getattr(after.voting, key)]
+    old, new = before.model_dump(mode="json"), study.rules.model_dump(mode="json")  # As JSON, criteria have an order.
+    changed = [key for key in FROZEN_RULES if old[key] != new[key]]
+    changed += [f"voting.{key}" for key in FROZEN_VOTING if old["voting"][key] != new["voting"][key]]
     changed += ["prompts"] if pool != study.pool else []
     if changed:
         raise freezing.refusal(study, f"its “{changed[0]}” cannot change")
@@ -83,9 +84,19 @@ def _check_scorers(study: Study, before: Rules) -> None:
 
 def _store_criteria(study: Study) -> None:
     rules = study.rules
-    options = {"question": rules.question} | rules.voting.model_dump(include={"allow_ties", "allow_both_bad"})
-    wanted = [{"name": "preference", "position": 0, "kind": Criterion.CHOICE, "options": options}]
-    if list(study.criteria.values("name", "position", "kind", "options")) == wanted:
+    buttons = rules.voting.model_dump(include={"allow_ties", "allow_both_bad"})
+    wanted = [
+        {
+            "name": each.name,
+            "position": at,
+            "kind": each.kind,
+            "options": each.model_dump(exclude={"name", "kind"}) | buttons,
+        }
+        for at, each in enumerate(rules.asked)
+    ]
+    defaults = Question(question=rules.question).model_dump(exclude={"kind"})  # Format 2 stored fewer options.
+    stored = study.criteria.values("name", "position", "kind", "options")
+    if [row | {"options": defaults | row["options"]} for row in stored] == wanted:
         return
     # A browser that holds one of these still shows the old question.
     counts.delete(Trial.objects.pending().filter(rater__study=study))

@@ -20,13 +20,19 @@ StudyPath = Annotated[Path, typer.Argument(help="A study file, or the folder wit
 
 class Preset(StrEnum):
     OWN_IMAGES = "own-images"
+    THREE_CRITERIA = "three-criteria"
+    EDITING = "editing"
+    RATINGS = "ratings"
+    RANKING = "ranking"
     IMAGESELECT = "imageselect"
     RERANKING = "reranking"
 
 
 def init(
     folder: Annotated[Path, typer.Argument(help="Where to write study.toml.", show_default=False)],
-    preset: Annotated[Preset, typer.Option(help="Your own images, or one of two papers' studies.")] = Preset.OWN_IMAGES,
+    preset: Annotated[
+        Preset, typer.Option(help="A design for your own images, or a paper's study.")
+    ] = Preset.OWN_IMAGES,
 ) -> None:
     """Write a commented study file to start from."""
     from django.utils.text import slugify
@@ -35,8 +41,7 @@ def init(
     if path.exists():
         raise UserError(f"{path} exists already. Choose another folder, or remove it first.")
     text = files("study").joinpath(f"presets/{preset}.toml").read_text("utf-8")
-    if preset == Preset.OWN_IMAGES:
-        text = text.replace('"my-study"', f'"{slugify(folder.resolve().name)[:60] or "my-study"}"', 1)
+    text = text.replace('"my-study"', f'"{slugify(folder.resolve().name)[:60] or "my-study"}"', 1)
     folder.mkdir(parents=True, exist_ok=True)
     path.write_text(text, "utf-8")
     if preset == Preset.RERANKING:

@@ -17,3 +17,9 @@ CONSENT = gettext_noop(
 takes, and may publish them under a random code. We do not store your name or network address. A cookie keeps your
 place. You can stop at any time, and you can withdraw, which erases your votes."""
 )
+ANY_TITLE = gettext_noop("What do you think of these images?")
+ANY_INSTRUCTIONS = gettext_noop(
+    "You will see computer-generated images and answer questions about them. "
+    "Look closely, then go with your own judgement."
+)
+USUAL_AND_GENERAL = {"title": (TITLE, ANY_TITLE), "instructions": (INSTRUCTIONS, ANY_INSTRUCTIONS)}

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,13 +11,15 @@ import tomlkit
 from pydantic import AfterValidator, Field
 
 from analysis.text import read_text
-from study.common.validation import validated
+from study.common.validation import suggestion, validated
 from study.config import recipes
 from study.config.rules import Rules
 from study.config.sections import lower_keys
 from study.errors import UserError
 
 MAX_BYTES = 2**20
+TOP_LEVEL = ("baseline", "compare", "prompts", "question", "retired", "safety_check", "simulated", "title")
+ASKING = ("criteria", "survey")  # The sections that have questions of their own.
 
 
 def check_slug(slug: str) -> str:
@@ -32,8 +35,9 @@ class _Layout(Rules):
     questions: str | None = None
     photos: str | None = None
     longest_caption: bool = False
-    compare: list[tuple[str, str]] | None = Field(None, min_length=1)
-    methods: dict[str, dict[str, Any]] = Field(min_length=2)
+    compare: list[tuple[str, ...]] | None = Field(None, min_length=1)
+    retired: list[tuple[str, ...]] = []
+    methods: dict[str, dict[str, Any]] = Field(min_length=1)
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,13 @@ class StudyFile:
     slug: str
     rules: Rules
     methods: dict[str, MethodSpec]
-    compare: list[tuple[str, str]] | None
+    compare: list[tuple[str, ...]] | None
     prompts: str
     prompt_column: str | None = None
     questions: str | None = None
     photos: str | None = None
     longest_caption: bool = False
+    retired: Sequence[tuple[str, ...]] = ()
 
     def path(self, name: str) -> Path:
         return self.folder / Path(name).expanduser()
@@ -82,6 +87,7 @@ def parse(text: str, folder: Path) -> StudyFile:
         raise UserError(f"This is not valid TOML: {error}.{hint}") from None
     _refuse_strays(table)
     layout = validated(_Layout, table)
+    _check_methods(layout)
     rules = Rules.model_validate(
         layout.model_dump(include=set(Rules.model_fields))
         | {
@@ -99,11 +105,30 @@ def parse(text: str, folder: Path) -> StudyFile:
 
 
 def dumps(
-    slug: str, pool: str, rules: Rules, methods: dict[str, MethodSpec], compare: list[tuple[str, ...]] | None
+    slug: str,
+    pool: str,
+    rules: Rules,
+    methods: dict[str, MethodSpec],
+    compare: list[tuple[str, ...]] | None,
+    retired: Sequence[tuple[str, ...]] = (),
 ) -> str:
+    """`compare` may include the `retired` comparisons. A baseline stands for it."""
     tables = {name: {"kind": spec.kind} | spec.settings for name, spec in methods.items()}
-    document = {"slug": slug, "prompts": pool, "compare": compare, "methods": tables} | rules.model_dump()
-    return tomlkit.dumps(_without_none(document))
+    lists = {"compare": None if rules.baseline else compare, "retired": list(retired) or None}
+    settings = rules.model_dump(exclude={"question"} if rules.criteria else None)
+    return tomlkit.dumps(_without_none({"slug": slug, "prompts": pool, **lists, "methods": tables} | settings))
+
+
+def _check_methods(layout: _Layout) -> None:
+    needed = layout.voting.methods_per_trial
+    if len(layout.methods) < needed:
+        raise UserError(
+            f"A trial shows {needed} methods, so “methods” needs at least {needed}, not {len(layout.methods)}."
+        )
+    if layout.baseline and layout.compare:
+        raise UserError("“baseline” and “compare” both say which methods meet. Keep one of them.")
+    if layout.baseline and layout.baseline not in layout.methods:
+        raise UserError(f"The baseline “{layout.baseline}” is no method. {suggestion(layout.baseline, layout.methods)}")
 
 
 def _refuse_strays(table: dict[str, Any], section: str = "") -> None:
@@ -111,7 +136,7 @@ def _refuse_strays(table: dict[str, Any], section: str = "") -> None:
     for key, value in table.items():
         if isinstance(value, dict):
             _refuse_strays(value, f"{section}.{key}".lstrip("."))
-        elif section and key in ("compare", "prompts", "question", "safety_check", "simulated", "title"):
+        elif section and key in TOP_LEVEL and not (key == "question" and section.lower().startswith(ASKING)):
             raise UserError(
                 f"“{key}” is under [{section}], where it does not belong. Move it above the first [section]."
             )

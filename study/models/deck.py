@@ -15,6 +15,7 @@ class Comparison(models.Model):
     position = models.IntegerField()
     dealt = models.IntegerField(default=0, help_text="The sum of its items' counts.")
     decided = models.BooleanField(default=False, help_text="Adaptive dealing has stopped spending votes on it.")
+    retired = models.BooleanField(default=False, db_default=False, help_text="It gets no votes, and keeps its results.")
 
     class Meta:
         ordering = ["position"]
@@ -52,6 +53,9 @@ class Item(models.Model):
     comparison = models.ForeignKey(Comparison, models.CASCADE, null=True, related_name="items", db_index=False)
     prompt = models.ForeignKey("Prompt", models.CASCADE, related_name="items")
     sample = models.SmallIntegerField(default=0, help_text="Which of the methods' samples it shows, counted from 0.")
+    reference = models.ForeignKey(
+        "Image", models.PROTECT, null=True, related_name="reference_items", help_text="Shown beside its images."
+    )
     status = models.CharField(max_length=10, choices=Status)
     right_slot = models.SmallIntegerField(null=True, help_text="The right answer of an attention check.")
     supplied = models.BooleanField(default=False, help_text="An attention check that the researcher gave.")
@@ -79,6 +83,9 @@ class Slot(models.Model):
     slot = models.SmallIntegerField()
     method = models.ForeignKey("Method", models.DO_NOTHING, null=True, related_name="+", db_index=False)
     image = models.ForeignKey("Image", models.PROTECT, related_name="slots")
+    same_as = models.SmallIntegerField(
+        null=True, help_text="The lowest slot with the same pixels, which is shown for it."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["item", "slot"], name="one_image_per_slot")]

@@ -23,6 +23,7 @@ class Event(models.Model):
         RATER = "rater"
         SHARING = "sharing"
         EXPORT = "export"
+        IMPORT = "import", "Votes from a file were added or removed"
         LOOK = "look", "Somebody saw win rates"
         NOTE = "note", "A line of the console's log in format 1"
         UPGRADED = "upgraded", "The history is complete from here on"

@@ -62,12 +62,13 @@ class Output(models.Model):
 
     method = models.ForeignKey("Method", models.CASCADE, related_name="outputs", db_index=False)
     prompt = models.ForeignKey("Prompt", models.CASCADE, related_name="outputs")
+    sample = models.SmallIntegerField(default=0, db_default=0, help_text="Counted from 0.")
     candidate = models.ForeignKey(Candidate, models.PROTECT, related_name="outputs")
     image = models.ForeignKey(Image, models.PROTECT, related_name="outputs")
     selection = models.JSONField(default=dict)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["method", "prompt"], name="one_output_per_prompt")]
+        constraints = [models.UniqueConstraint(fields=["method", "prompt", "sample"], name="one_output_per_sample")]
 
 
 class Score(models.Model):

@@ -7,6 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from study.common.hashing import digest
+from study.config import criteria
 from study.config.rules import Rules
 
 
@@ -69,10 +70,10 @@ class Study(models.Model):
     def compared_methods(self) -> set[int]:
         return set(self.comparisons.values_list("arms__method", flat=True))
 
-    def arms(self, field: str = "name") -> dict[int, tuple[Any, ...]]:
-        """For each comparison's id, in order, that field of its methods, slot by slot."""
+    def arms(self, field: str = "name", **where: bool) -> dict[int, tuple[Any, ...]]:
+        """For each comparison's id, in order, that field of its methods, slot by slot. `where` is as retired=False."""
         found: dict[int, tuple[Any, ...]] = {}
-        arms = self.comparisons.order_by("position", "id", "arms__slot")
+        arms = self.comparisons.filter(**where).order_by("position", "id", "arms__slot")
         for comparison, value in arms.values_list("id", f"arms__method__{field}"):
             found[comparison] = (*found.get(comparison, ()), value)
         return found
@@ -117,7 +118,7 @@ class Method(models.Model):
 class Criterion(models.Model):
     """A question that raters answer in every trial. `options` holds its wording and the answers that it offers."""
 
-    CHOICE = "choice"
+    CHOICE, GRADED, RANK, SCALE = criteria.KINDS
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="criteria", db_index=False)
     name = models.CharField(max_length=60)

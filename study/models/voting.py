@@ -41,6 +41,7 @@ class Rater(models.Model):
         SKIPPED = "skipped", "skipped too many"
         CLOSED = "closed", "study closed first"
         LEFT = "left", "left early"
+        UNQUALIFIED = "unqualified", "did not qualify"
 
     study = models.ForeignKey("Study", models.CASCADE, related_name="raters", db_index=False)
     token = models.CharField(max_length=32, unique=True, default=new_secret)
@@ -50,6 +51,9 @@ class Rater(models.Model):
     terms = models.JSONField(help_text="The quota and the panel's settings under which they joined.")
     ending = models.CharField(max_length=12, choices=Ending, blank=True, help_text="How their visit ended.")
     preview = models.BooleanField(default=False, help_text="A researcher trying the study. Nothing of it counts.")
+    admitted = models.BooleanField(
+        default=True, db_default=True, help_text="False until they are through the practice and the first survey."
+    )
     decision = models.CharField(max_length=10, choices=Decision, blank=True)
     decision_reason = models.TextField(blank=True)
     holds_until = models.BigIntegerField(null=True, help_text="When their unanswered trials go back into the deck.")
