@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 
 class Role(models.IntegerChoices):
@@ -32,6 +33,31 @@ class Invitation(models.Model):
     role = models.IntegerField(choices=Role, null=True)
     sender = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="invitations")
     expires_at = models.DateTimeField()
+
+
+class Token(models.Model):
+    """A secret with which a program acts as its user in the API. Revoking it deletes the row."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens", db_index=False)
+    name = models.CharField(max_length=60)
+    key = models.CharField(max_length=64, unique=True, help_text="A hash of the secret.")
+    created_at = models.DateTimeField(default=timezone.now)
+    used_at = models.DateTimeField(null=True, help_text="To within a few minutes.")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["user", "name"], name="one_token_per_name")]
+
+
+class Upload(models.Model):
+    """A user has sent this image through the API, and so may name it by its hash. The local home has no user."""
+
+    image = models.ForeignKey("Image", models.CASCADE, related_name="uploads", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+", db_index=False)
+    recorded = models.JSONField(help_text="The prompts and the remarks that are saved in the file.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["image", "user"], name="one_upload_per_user")]
 
 
 class Publication(models.Model):
