@@ -26,7 +26,11 @@ SECOND_STEPS = {"match-images": ["store-images"], "match-photos": ["store-photos
 
 
 def start(
-    user: User, kind: str, study: Study | None = None, uploads: Mapping[str, File] | None = None, **arguments: Any
+    user: User | None,
+    kind: str,
+    study: Study | None = None,
+    uploads: Mapping[str, File] | None = None,
+    **arguments: Any,
 ) -> JobRequest:
     """The job finds each upload under `arguments["uploads"]`. Storing them is slow: call this outside a transaction."""
     kinds = [kind, *SECOND_STEPS.get(kind, ())]

@@ -3,8 +3,9 @@
 from django.urls import reverse
 
 from study.actions import accounts
-from study.console.pages import Request, address
+from study.console.pages import Request
 from study.models import Study
+from study.server.guards import address
 
 
 def make(request: Request, study: Study | None = None, role: int | None = None) -> None:

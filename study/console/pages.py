@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
@@ -20,11 +19,10 @@ from django.views.decorators.http import require_http_methods
 from analysis.errors import InputError
 from study.actions import accounts, states
 from study.common.actor import Actor, Via, acting
-from study.console import access
-from study.console.advice import for_console
 from study.errors import UserError
 from study.models import Role, Study
-from study.server import middleware
+from study.server import access, middleware
+from study.server.advice import for_console
 
 View = Callable[..., HttpResponseBase]
 
@@ -147,11 +145,6 @@ def go(name: str, *arguments: Any) -> HttpResponse:
 
 def paged(request: HttpRequest, items: Any, size: int) -> Page:
     return Paginator(items, size).get_page(request.GET.get("page"))
-
-
-def address(request: HttpRequest, path: str) -> str:
-    """A link to give to others."""
-    return (settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}") + path
 
 
 def row_id(text: str) -> int:

@@ -11,8 +11,8 @@ from django.utils.timesince import timesince
 
 from analysis import wording
 from study.config.job_kinds import KINDS
-from study.console.advice import for_console
 from study.models import Job, Role
+from study.server.advice import for_console
 
 register = template.Library()
 for _filter in (wording.counted, wording.decimal, wording.percent, wording.p_value, for_console):

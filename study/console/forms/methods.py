@@ -7,11 +7,11 @@ from django.contrib.auth.models import User
 
 from generation import registry
 from study.config import recipes
-from study.console import access
 from study.console.forms.base import Form
 from study.console.forms.schema import JSON, SchemaForm
 from study.inputs.naming import KEYS
 from study.models import Method, Role, Study
+from study.server import access
 
 
 def kinds() -> dict[str, str]:

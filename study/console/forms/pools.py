@@ -7,10 +7,10 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.files import File
 
-from study.console import access
 from study.console.forms.base import Form, LongText, Upload
 from study.inputs import limits
 from study.models import Method, Pool, Prompt
+from study.server import access
 from study.server.middleware import MAX_UPLOAD_BYTES
 from study.workers import supervisor
 

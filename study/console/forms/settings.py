@@ -5,23 +5,20 @@ from typing import Any
 from django import forms
 from django.utils.crypto import salted_hmac
 
-from analysis.wording import listed
 from generation.scorers.catalog import WriterSettings
 from study.actions import illustrations
-from study.actions.studies import FROZEN_RULES, FROZEN_VOTING, closing_ms
+from study.actions.studies import FROZEN_RULES, FROZEN_VOTING
 from study.common.hashing import digest
 from study.common.validation import validated
 from study.config import recipes
 from study.config.panel import Panel
 from study.config.rules import Checks, Rules, Voting
-from study.console import untrusted_settings
 from study.console.forms.base import Form, Uploads
 from study.console.forms.schema import JSON, SchemaForm
 from study.errors import UserError
 from study.models import Study
-from study.queries import readiness
-
-SECRETS = {"voting": ["access_code"], "panel": ["completion_code", "completion_url"]}
+from study.server import untrusted_settings
+from study.server.guards import SECRETS, require_pictures
 
 
 class RulesForms:
@@ -54,8 +51,8 @@ class RulesForms:
             self.voting.freeze(FROZEN_VOTING)
             self.checks.freeze(self.checks.fields)
         if not edits:
-            for section, keys in SECRETS.items():
-                for key in keys:
+            for section in SECRETS.keys() & self.sections:
+                for key in SECRETS[section]:
                     del self.sections[section].fields[key]
 
     @property
@@ -91,43 +88,6 @@ class PicturesForm(Form):
         if len({*files, *self.study.illustrations.values_list("name", flat=True)}) > illustrations.MOST:
             raise UserError(f"A study can have {illustrations.MOST} pictures at most. Remove some first.")
         return {name: illustrations.prepare(file.read(), name) for name, file in files.items()}
-
-
-def lacking_pictures(study: Study, rules: Rules) -> list[str]:
-    stored = set(study.illustrations.values_list("name", flat=True))
-    return [name for name in illustrations.named(rules) if name not in stored]
-
-
-def require_pictures(study: Study, rules: Rules) -> None:
-    """Only for pictures that the texts did not show before, so that an old fault does not bar every other change."""
-    new = [name for name in lacking_pictures(study, rules) if name not in illustrations.named(study.rules)]
-    if new:
-        illustrations.check(new)
-        raise UserError(f"There is no picture called {listed([f'“{name}”' for name in new])}. Upload it first.")
-
-
-def without_secrets(rules: Rules) -> Rules:
-    """For those who may only view a study. With these codes they could vote, or claim pay."""
-    sections = {name: getattr(rules, name) for name in SECRETS if getattr(rules, name)}
-    blank = {name: section.model_copy(update=dict.fromkeys(SECRETS[name], "")) for name, section in sections.items()}
-    return rules.model_copy(update=blank)
-
-
-def consequences(study: Study, rules: Rules) -> list[str]:
-    """What these rules would do at once to a study that has raters, and a researcher may not expect."""
-    if study.state not in (Study.State.OPEN, Study.State.PAUSED):
-        return []
-    found = []
-    if rules.safety_check and not study.rules.safety_check:
-        found.append(
-            "With the safety check on, raters get no image until it has been screened. "
-            "That may leave them without any pair until you run the check under Generation."
-        )
-    future = Study(pk=study.pk, config=recipes.config_of(rules), closes_at=closing_ms(rules))
-    reason = readiness.reason_to_close(future)
-    if reason:
-        found.append(f"The study will close at once, because {reason}.")
-    return found
 
 
 def ask_first(form: forms.BaseForm, warnings: list[str]) -> None:

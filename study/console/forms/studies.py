@@ -12,12 +12,12 @@ from analysis.errors import InputError
 from analysis.text import decode_text
 from study.config import studyfile
 from study.config.rules import Checks, Rules
-from study.console import access, untrusted_settings
-from study.console.advice import for_console
 from study.console.forms.base import Form, Upload
 from study.console.forms.pools import PromptFiles
 from study.errors import UserError
 from study.models import Pool, Study
+from study.server import access, untrusted_settings
+from study.server.advice import for_console
 
 
 class NewSlug(forms.CharField):

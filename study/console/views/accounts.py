@@ -7,9 +7,10 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
 from study.actions import accounts
-from study.console import access, invitations
+from study.console import invitations
 from study.console.forms.accounts import JoinForm, LoginForm, PasswordForm
 from study.console.pages import Request, attempt, chosen_id, go, open_page, page, posted, refuse, show
+from study.server import access
 
 logout = LogoutView.as_view(next_page="console:login")
 

@@ -1,27 +1,21 @@
 """A study's settings and study file, and copying or deleting it."""
 
-from typing import Any
-
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 
 from study.actions import freezing, illustrations, job_requests, studies
 from study.config import studyfile
-from study.console import access
 from study.console.forms.settings import (
     PicturesForm,
     RulesForms,
     ask_first,
-    consequences,
-    lacking_pictures,
-    require_pictures,
-    without_secrets,
 )
 from study.console.forms.studies import CopyStudyForm, DeleteStudyForm, StudyFileForm
 from study.console.pages import Request, attempt, chosen_id, done, go, posted, show, study_page
-from study.errors import UserError
 from study.models import Role, Study
+from study.server import access
+from study.server.guards import consequences, guard_pool, lacking_pictures, require_pictures, without_secrets
 
 
 @study_page()
@@ -32,7 +26,7 @@ def settings(request: Request, study: Study) -> HttpResponse:
         with attempt(forms.general):
             freezing.lock_and_reread(study)
             rules = forms.rules()
-            _guard_pool(request, study, rules.question_writer)
+            guard_pool(request.user, study, rules.question_writer)
             ask_first(forms.general, consequences(study, rules))
             changed = studies.update_study(study, study.pool, rules)
             if changed:
@@ -76,7 +70,7 @@ def upload_file(request: Request, study: Study) -> HttpResponse:
     form = StudyFileForm(request.user, study, *posted(request))
     if form.is_valid():
         with attempt(form):
-            _guard_pool(request, study, form.rules.question_writer)
+            guard_pool(request.user, study, form.rules.question_writer)
             require_pictures(study, form.rules)
             ask_first(form, consequences(study, form.rules))
             return redirect(
@@ -105,8 +99,3 @@ def delete(request: Request, study: Study) -> HttpResponse:
     return show(
         request, "form", "Delete this study", tab="settings", form=form, text=text, button="Delete", danger=True
     )
-
-
-def _guard_pool(request: Request, study: Study, writer: dict[str, Any] | None) -> None:
-    if writer and not study.rules.question_writer and not access.may_edit_pool(request.user, study.pool):
-        raise UserError("A question writer would add to the pool, which a study that you may not edit also uses.")

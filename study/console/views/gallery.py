@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.cache import patch_cache_control
 
 from study.actions import job_requests, reviews
-from study.console import access, images
+from study.console import images
 from study.console.pages import Request, attempt, chosen_id, done, go, paged, show, study_page
 from study.console.views.pools import search
 from study.console.views.results import stored
@@ -15,6 +15,7 @@ from study.media import storage, thumbnails
 from study.media.renditions import LARGEST
 from study.models import Study
 from study.queries.shareable import awaiting_review
+from study.server import access
 from study.workers import supervisor
 
 CELLS = 120

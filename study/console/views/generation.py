@@ -12,7 +12,6 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from analysis.wording import counted
-from generation import registry
 from study.actions import job_requests, jobs
 from study.config import recipes
 from study.config.job_kinds import KINDS, MODEL_WORK
@@ -22,6 +21,7 @@ from study.errors import UserError
 from study.models import Job, Method, Study, Worker
 from study.queries import availability, job_status
 from study.queries.readiness import needs_worker
+from study.server.guards import all_outside, require_means
 from study.workers import supervisor
 
 RECENT = timedelta(minutes=10)
@@ -51,7 +51,7 @@ def generation(request: Request, study: Study) -> HttpResponse:
         "cancelled": study.jobs.filter(kind__in=MODEL_WORK, state=Job.State.CANCELLED).exists(),
         "workers": Worker.objects.alive().filter(light=False),
         "generates": study.rules.safety_check or any(method.kind != Method.IMPORT for method in methods),
-        "obstacle": "" if _all_outside(methods) or supervisor.can_have_worker() else supervisor.NEEDS_EXTRA,
+        "obstacle": "" if all_outside(methods) or supervisor.can_have_worker() else supervisor.NEEDS_EXTRA,
         "remote": bool(settings.BROKER_URL),
         "upload": upload,
         "scorers": recipes.scorer_kinds(),
@@ -69,12 +69,6 @@ def _import_scores(study: Study, upload: ScoresForm) -> str:
         path = Path(folder, file.name)
         path.write_bytes(file.read())
         return import_scores(study, path, lower_is_better=upload.cleaned_data["lower_is_better"])[1]
-
-
-def _all_outside(methods: list[Method]) -> bool:
-    """Whether the study has images to draw, and needs no PyTorch for them."""
-    kinds = {method.kind for method in methods} - {Method.IMPORT}
-    return bool(kinds) and kinds <= set(registry.OUTSIDE)
 
 
 def _outlook(study: Study, methods: list[Method]) -> dict[str, Any]:
@@ -98,10 +92,7 @@ def _steer(request: Request, study: Study) -> HttpResponse:
             done(request, f"Cancelled {counted(jobs.cancel(study), 'job')}")
         else:
             scorer = request.POST.get("scorer", "")
-            if scorer or not _all_outside(list(study.methods.all())):
-                supervisor.require_worker()
-            if scorer:
-                recipes.require_scorer(scorer)
+            require_means(study, scorer)
             return redirect(job_requests.start(request.user, "plan", study, scorer=scorer))
     return go("generation", study.slug)
 

@@ -12,12 +12,13 @@ from django.shortcuts import redirect
 
 from study.actions import job_requests
 from study.config.job_kinds import KINDS
-from study.console import access, job_pages
+from study.console import job_pages
 from study.console.pages import Request, go, page, row_id, show, study_page
 from study.console.views import uploads
 from study.models import Job, JobRequest, Prompt, Role, Study, Worker
 from study.publish import exports
-from study.queries import freshness
+from study.server import access
+from study.server.guards import is_outdated
 
 MOST_TWINS = 1000
 DOWNLOADS = ("export-study", "export-pool")
@@ -115,7 +116,7 @@ def _duplicates_found(request: Request, job_request: JobRequest, job: Job) -> Ht
 
 
 def _made(request: Request, job_request: JobRequest, job: Job) -> HttpResponse:
-    return _show(request, "download", job_request, "Download", tab="downloads", outdated=_is_outdated(job))
+    return _show(request, "download", job_request, "Download", tab="downloads", outdated=is_outdated(job))
 
 
 OUTCOMES: dict[str, Callable[[Request, JobRequest, Job], HttpResponse]] = {
@@ -131,11 +132,6 @@ OUTCOMES: dict[str, Callable[[Request, JobRequest, Job], HttpResponse]] = {
 }
 
 
-def _is_outdated(job: Job) -> bool:
-    """A withdrawn vote or a reported image must not leave in a file that was made earlier."""
-    return bool(job.study and job.result and job.result.get("download_hash") != freshness.download_hash(job.study))
-
-
 @page
 def file(request: Request, key: str) -> HttpResponseBase:
     if not JobRequest.objects.filter(key=key, job__isnull=False).exists():
@@ -143,7 +139,7 @@ def file(request: Request, key: str) -> HttpResponseBase:
     found, job = access.job_request(request.user, key)
     if job.kind not in DOWNLOADS or job.state != Job.State.DONE or not job.result:
         raise Http404
-    if _is_outdated(job):
+    if is_outdated(job):
         return redirect(found)
     try:
         response = FileResponse(

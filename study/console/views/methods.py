@@ -6,12 +6,12 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from study.actions import freezing, job_requests, methods
-from study.console import untrusted_settings
 from study.console.forms.methods import CopyMethodForm, MethodForm, RenameForm, kinds
 from study.console.forms.uploads import ZipsForm
 from study.console.pages import Request, attempt, done, go, paged, posted, row_id, show, study_page
 from study.models import Method, Role, Study
 from study.queries import availability
+from study.server import untrusted_settings
 
 
 @study_page()

@@ -8,13 +8,13 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from study.actions import job_requests, pools
-from study.console import access
 from study.console.forms import pools as forms
 from study.console.pages import Request, attempt, done, go, page, paged, pool_page, posted, show
 from study.inputs.limits import FILE_TYPES
 from study.inputs.rows import PromptRow
 from study.models import Pool, Prompt
 from study.queries.prompt_search import containing
+from study.server import access
 
 MOST_CATEGORIES = 200
 

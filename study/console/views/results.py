@@ -8,9 +8,9 @@ from django.views.decorators.http import require_safe
 
 from study.actions import cached_results
 from study.actions.looks import record_look
-from study.console import access
 from study.console.pages import Request, go, show, study_page
 from study.models import Role, Study
+from study.server import access
 
 # The parts of the cached results that show who is winning, and where the history says that they were seen.
 REVEALING = {"dashboard": "on the page of results", "disputes": "on the page of disagreements"}

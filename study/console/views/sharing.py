@@ -7,11 +7,13 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from study.actions import accounts, sharing
-from study.console import access, invitations
+from study.console import invitations
 from study.console.forms.accounts import ShareForm
-from study.console.pages import Request, address, attempt, chosen_id, done, go, paged, posted, show, study_page
+from study.console.pages import Request, attempt, chosen_id, done, go, paged, posted, show, study_page
 from study.errors import UserError
 from study.models import Event, Role, Study
+from study.server import access
+from study.server.guards import address
 
 
 @study_page(change=Role.OWNER)

@@ -8,13 +8,14 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 
 from study.actions import job_requests, raters, sharing, states, studies
-from study.console import access
 from study.console.forms.studies import NewStudyForm, StudyFileForm
-from study.console.pages import Request, address, attempt, done, go, page, paged, posted, show, study_page
+from study.console.pages import Request, attempt, done, go, page, paged, posted, show, study_page
 from study.console.views.job_requests import unattended
 from study.models import JobRequest, Role, Study
 from study.queries import readiness
 from study.rater import joining
+from study.server import access
+from study.server.guards import address
 from study.server.serving import LOOPBACK
 
 

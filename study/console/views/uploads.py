@@ -6,10 +6,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from study.actions import job_requests
-from study.console import access
 from study.console.forms.uploads import NamingForm, PhotosForm, PhotoTermsForm, ZipNamesForm
 from study.console.pages import Request, posted, show, study_page
 from study.models import Job, JobRequest, Role, Study
+from study.server import access
 
 
 class _Check:

@@ -91,7 +91,7 @@ def handles_request(work: Callable[[RunningRequest], Result]) -> Callable[[list[
                 raise Cancelled
             with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
                 run = RunningRequest(job, job_request, state, Path(scratch))
-                with acting(Actor(Via.CONSOLE, job_request.user_id, run.progress)):
+                with acting(Actor(Via(job.arguments.get("via", Via.CONSOLE)), job_request.user_id, run.progress)):
                     job.result = work(run)
 
     return handler

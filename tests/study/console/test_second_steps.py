@@ -6,8 +6,8 @@ import unicodedata
 
 import pytest
 
-from study.console.advice import for_console
 from study.models import Invitation, Review, Trial
+from study.server.advice import for_console
 from tests.support.console import upload
 from tests.support.studies import Visitor, write_study
 
