@@ -84,7 +84,7 @@ def apply(file: StudyFile, progress: Progress = silent, *, rematch: bool = False
             method = applied.study.methods.get(name=name)
             candidates.import_images(method, folder.stored, replace=True)
             candidates.remember_counting(method, folder.counting)
-        _supply_checks(applied.study, check_images)
+        supply_checks(applied.study, check_images)
         illustrations.store(applied.study, pictures)
     return applied
 
@@ -265,7 +265,7 @@ def _store_checks(file: StudyFile, texts: Mapping[str, str], rematch: bool) -> l
     return stored
 
 
-def _supply_checks(study: Study, wanted: list[tuple[str, int, int]]) -> None:
+def supply_checks(study: Study, wanted: list[tuple[str, int, int]]) -> None:
     if set(wanted) == checks.supplied(study):
         return
     if freezing.has_votes(study):

@@ -1,8 +1,8 @@
-"""Dealing trials: equal shares for comparisons, least-seen prompts first, sides drawn afresh."""
+"""Dealing trials: equal shares for comparisons, least-seen prompts first, places drawn afresh."""
 
 import heapq
 import secrets
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -18,7 +18,6 @@ from study.queries import answers
 
 HOLD_MS = 90_000  # Voting renews it. A rater who is away for longer can still answer their trials.
 SMALLEST_HAND, LARGEST_HAND = 14, 48  # The page asks for more while it still has eleven, for a time offline.
-IMAGES_PER_TRIAL = 2
 TICKET_BITS = 62
 
 chance = secrets.SystemRandom()
@@ -29,8 +28,8 @@ class Card(NamedTuple):
 
     trial: str
     prompt: str
-    left: str
-    right: str
+    images: list[str]
+    reference: str | None
     width: int
     height: int
 
@@ -56,7 +55,7 @@ class _Standing(NamedTuple):
     """What a deal goes by: the study's counts, and the rater's trials so far."""
 
     comparisons: dict[int, int]
-    """How often each was dealt, among those that are not decided."""
+    """How often each was dealt, among those that are neither decided nor retired."""
     dealt: int
     seen: int
     done: int
@@ -71,7 +70,7 @@ class _Standing(NamedTuple):
 
 
 _PENDING = """
-    SELECT t.ticket, t.layout, i.width, i.height, p.text, s.slot, s.image_id
+    SELECT t.ticket, t.layout, i.width, i.height, i.reference_id, p.text, s.slot, s.image_id
     FROM study_trial t JOIN study_item i ON i.id = t.item_id JOIN study_prompt p ON p.id = i.prompt_id
     JOIN study_slot s ON s.item_id = i.id
     WHERE t.rater_id = %s AND t.state = 'pending' ORDER BY t.position
@@ -87,7 +86,7 @@ _STANDING = f"""
                coalesce(max(position) + 1, 0) AS position
         FROM study_trial WHERE rater_id = %s
     )
-    SELECT c.id, c.dealt, c.decided, mine.*,
+    SELECT c.id, c.dealt, c.decided OR c.retired, mine.*,
            (SELECT 1 FROM study_rater WHERE id = %s AND withdrawn_at IS NULL) IS NULL, ({_ABSENT} LIMIT 1) IS NOT NULL
     FROM mine LEFT JOIN study_comparison c ON c.study_id = %s
 """
@@ -103,6 +102,7 @@ _LEAST_SEEN = """
         ORDER BY i.dealt, i."order" LIMIT %s
     ) AS least_seen
 """
+_SHOWN = "SELECT item_id, slot FROM study_slot WHERE item_id IN ({}) AND same_as IS NULL"
 _RENEW = "UPDATE study_rater SET holds_until = %s WHERE id = %s"
 _NEW_TRIALS = (
     "INSERT INTO study_trial (rater_id, item_id, ticket, fingerprint, position, layout, held, state, answers) VALUES "
@@ -114,6 +114,8 @@ def deal(rater: Rater, *, ahead: bool) -> Hand:
     """Top up a rater's hand: to one trial, or with `ahead` to a block that a browser can preload."""
     study = rater.study
     states.close_if_due(study)
+    if not rater.admitted:
+        return look(rater)
     renewal = (_RENEW, [now_ms() + HOLD_MS, rater.pk])
     # A study's deals take turns, so each round trip in this block counts, and the wait for the disk comes after it.
     with sql.turn(), transaction.atomic():
@@ -275,20 +277,32 @@ def _least_seen(rater: Rater, shares: dict[int | None, int], taken: list[int]) -
 
 
 def _new_trials(rater: Rater, picks: list[_Pick], first_position: int) -> list[sql.Statement]:
-    held = not rater.preview
+    held, shown = not rater.preview, _shown_slots(rater.study, picks)
     values: list[object] = []
     for position, pick in enumerate(picks, first_position):
-        layout = answers.new_layout(IMAGES_PER_TRIAL, chance)
+        layout = answers.new_layout(shown[pick.item], chance)
         values += [rater.pk, pick.item, chance.getrandbits(TICKET_BITS), pick.fingerprint, position, layout, held]
     counting = counts.changes([(pick.item, pick.comparison) for pick in picks], 1) if held else []
     return [(_NEW_TRIALS + ", ".join([_NEW_TRIAL] * len(picks)), values), *counting]
 
 
+def _shown_slots(study: Study, picks: list[_Pick]) -> dict[int, list[int]]:
+    """By item. One of two slots or fewer is only dealt if they differ, so most studies need no query for this."""
+    count = study.rules.voting.methods_per_trial
+    if count <= 2:
+        return {pick.item: list(range(count)) for pick in picks}
+    shown = defaultdict(list)
+    for item, slot in sql.run(_SHOWN.format(sql.marks(len(picks))), [pick.item for pick in picks]).fetchall():
+        shown[item].append(slot)
+    return shown
+
+
 def _cards(rater: Rater) -> list[Card]:
-    cards, salt = [], rater.study.salt
+    cards, salt, shows_prompt = [], rater.study.salt, rater.study.rules.shows_prompt
     rows = sql.run(_PENDING, [rater.pk]).fetchall()
-    for (ticket, layout, width, height, text), slots in groupby(rows, key=lambda row: row[:5]):
-        urls = {row[5]: renditions.url(renditions.name(salt, row[6], width, height)) for row in slots}
-        left, right = answers.as_shown(layout, urls)
-        cards.append(Card(f"{ticket:016x}", text, left, right, width, height))
+    for (ticket, layout, width, height, photo, text), slots in groupby(rows, key=lambda row: row[:6]):
+        urls = {row[6]: renditions.url(renditions.name(salt, row[7], width, height)) for row in slots}
+        reference = renditions.url(renditions.reference_name(salt, photo, width, height)) if photo else None
+        prompt = text if shows_prompt else ""
+        cards.append(Card(f"{ticket:016x}", prompt, answers.as_shown(layout, urls), reference, width, height))
     return cards

@@ -1,19 +1,23 @@
 """Recording answers. Each returns only after its commit, and sending one again changes nothing."""
 
+from collections.abc import Callable, Sequence
 from enum import StrEnum
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from django.db import transaction
 
 from study.actions import counts, endings, freezing, states
 from study.common import sql
+from study.config.criteria import MOST_METHODS
 from study.models import Criterion, ImageReport, Rater, Study, Trial
 from study.models.voting import now_ms
 from study.queries import answers
 
 PASSES = {"skip": Trial.State.SKIPPED.value, "broken": Trial.State.BROKEN.value}
-REPORTS = {f"report_{side}": side for side in answers.SIDES}
+REPORTS = {f"report_{place}": place for place in answers.PLACES}
 MOST_UNDOS = 1000  # Of one trial.
+LONGEST_ANSWER = 200
 
 
 class Outcome(StrEnum):
@@ -27,16 +31,18 @@ class Outcome(StrEnum):
     CLOSED = "closed"
 
 
-class _Criteria(NamedTuple):
-    version: str
-    criteria: list[Criterion]
-
-
 class _Ending(NamedTuple):
-    """What a choice makes of a trial."""
+    """What choices make of a trial that shows from `fewest` to `most` images."""
 
     state: str
     answers: str = ""
+    fewest: int = 1
+    most: int = MOST_METHODS
+
+
+class _Criteria(NamedTuple):
+    version: str
+    ending: Callable[[tuple[str, ...]], _Ending | None]
 
 
 # By slug, as this process last read them. _ANSWER matches no row if they have changed since.
@@ -45,7 +51,7 @@ _known_criteria: dict[str, _Criteria] = {}
 # A trial that is passed over stays held until its rater's next deal, which has the lock that the counts need.
 _ANSWER = """
     UPDATE study_trial SET state = %s, answers = %s, answered_at = %s, response_ms = %s
-    WHERE ticket = %s AND state = 'pending' AND held AND rater_id = (
+    WHERE length(layout) BETWEEN %s AND %s AND ticket = %s AND state = 'pending' AND held AND rater_id = (
         SELECT r.id FROM study_rater r JOIN study_study s ON s.id = r.study_id
         WHERE r.token = %s AND s.slug = %s AND s.criteria_version = %s
           AND s.state = 'open' AND (s.closes_at IS NULL OR s.closes_at > %s)
@@ -53,20 +59,24 @@ _ANSWER = """
 """
 
 
-def record(slug: str, token: str, ticket: int, choice: str, response_ms: int | None, age_ms: int = 0) -> Outcome:
-    """Store a rater's answer to one of their own trials, which they gave `age_ms` ago."""
+def record(
+    slug: str, token: str, ticket: int, choices: Sequence[str], response_ms: int | None, age_ms: int = 0
+) -> Outcome:
+    """Store a rater's choices for one of their own trials, one for each criterion, which they made `age_ms` ago."""
+    # What no criterion offers is not worth remembering, and may be long.
+    choices = tuple(choices) if sum(map(len, choices)) <= LONGEST_ANSWER else ()
     with sql.turn():
         known = _known_criteria.get(slug)
-        if known and _store_without_lock(known, slug, token, ticket, choice, response_ms):
+        if known and _store_without_lock(known, slug, token, ticket, choices, response_ms):
             return Outcome.STORED
         rater = Rater.objects.select_related("study").filter(token=token, study__slug=slug).first()
         if rater is None:
             return Outcome.GONE
         if known is None or known.version != rater.study.criteria_version:
-            known = _known_criteria[slug] = _Criteria(rater.study.criteria_version, list(rater.study.criteria.all()))
-            if _store_without_lock(known, slug, token, ticket, choice, response_ms):
+            known = _known_criteria[slug] = _read_criteria(rater.study)
+            if _store_without_lock(known, slug, token, ticket, choices, response_ms):
                 return Outcome.STORED
-        return _store_under_lock(rater, ticket, choice, response_ms, age_ms)
+        return _store_under_lock(rater, ticket, choices, response_ms, age_ms)
 
 
 def refusal(rater: Rater, age_ms: int) -> Outcome | None:
@@ -86,25 +96,36 @@ def was_undone(rater: Rater, ticket: int) -> bool:
     return rater.trials.filter(ticket__gt=ticket, ticket__lte=ticket + MOST_UNDOS).exists()
 
 
-def _ending(criteria: list[Criterion], choice: str) -> _Ending | None:
-    if choice in PASSES:
-        return _Ending(PASSES[choice])
-    encoded = answers.encode(criteria, [choice])
-    return _Ending(Trial.State.ANSWERED.value, encoded) if encoded else None
+def _read_criteria(study: Study) -> _Criteria:
+    remembering = lru_cache(maxsize=1024)(partial(_ending, list(study.criteria.all())))
+    return _Criteria(study.criteria_version, remembering)
+
+
+def _ending(criteria: list[Criterion], choices: tuple[str, ...]) -> _Ending | None:
+    if len(choices) == 1 and choices[0] in PASSES:
+        return _Ending(PASSES[choices[0]])
+    if len(choices) == 1 and choices[0] in REPORTS:
+        return _Ending(Trial.State.REPORTED.value, fewest=answers.PLACES[REPORTS[choices[0]]] + 1)
+    encoded = answers.encode(criteria, choices)
+    return _Ending(Trial.State.ANSWERED.value, *encoded) if encoded else None
 
 
 def _store_without_lock(
-    known: _Criteria, slug: str, token: str, ticket: int, choice: str, response_ms: int | None
+    known: _Criteria, slug: str, token: str, ticket: int, choices: tuple[str, ...], response_ms: int | None
 ) -> bool:
-    ending = _ending(known.criteria, choice)
-    if ending is None:
+    ending = known.ending(choices)
+    if ending is None or choices[0] in REPORTS:
         return False
+    state, encoded, fewest, most = ending
     now = now_ms()
-    return sql.run(_ANSWER, [*ending, now, response_ms, ticket, token, slug, known.version, now]).rowcount > 0
+    values = [state, encoded, now, response_ms, fewest, most, ticket, token, slug, known.version, now]
+    return sql.run(_ANSWER, values).rowcount > 0
 
 
 @transaction.atomic
-def _store_under_lock(rater: Rater, ticket: int, choice: str, response_ms: int | None, age_ms: int) -> Outcome:
+def _store_under_lock(
+    rater: Rater, ticket: int, choices: tuple[str, ...], response_ms: int | None, age_ms: int
+) -> Outcome:
     """For a report, a preview, a late answer or a trial that had gone back into the deck, and to explain a refusal."""
     study = rater.study
     freezing.lock_and_reread(study)
@@ -114,24 +135,25 @@ def _store_under_lock(rater: Rater, ticket: int, choice: str, response_ms: int |
         return Outcome.UNDONE if was_undone(rater, ticket) else Outcome.GONE
     if trial.state == Trial.State.VOID:
         return Outcome.GONE
-    ending = _Ending(Trial.State.REPORTED) if choice in REPORTS else _ending(list(study.criteria.all()), choice)
+    ending = _ending(list(study.criteria.all()), choices)
     if trial.state != Trial.State.PENDING:
-        return Outcome.STORED_BEFORE if ending == (trial.state, trial.answers) else Outcome.OTHER_STORED_BEFORE
-    if ending is None:
+        is_same = ending and (ending.state, ending.answers) == (trial.state, trial.answers)
+        return Outcome.STORED_BEFORE if is_same else Outcome.OTHER_STORED_BEFORE
+    if ending is None or not ending.fewest <= len(trial.layout) <= ending.most:
         return Outcome.NOT_OFFERED
     refused = refusal(rater, age_ms)
     if not refused:
         counts.set_held(this, ending.state == Trial.State.ANSWERED)
-        this.update(**ending._asdict(), answered_at=now_ms(), response_ms=response_ms)
-        if choice in REPORTS:
-            _report(rater, trial, REPORTS[choice])
+        this.update(state=ending.state, answers=ending.answers, answered_at=now_ms(), response_ms=response_ms)
+        if ending.state == Trial.State.REPORTED:
+            _report(rater, trial, REPORTS[choices[0]])
     if study.state == Study.State.CLOSED:
         endings.note_presence(rater)
     return refused or Outcome.STORED
 
 
-def _report(rater: Rater, trial: Trial, side: str) -> None:
-    image = trial.item.slots.get(slot=answers.slot_on(trial.layout, side)).image_id
+def _report(rater: Rater, trial: Trial, place: str) -> None:
+    image = trial.item.slots.get(slot=answers.slot_on(trial.layout, place)).image_id
     about = {"study_id": rater.study_id, "prompt_id": trial.item.prompt_id}
     ImageReport.objects.get_or_create(rater=rater, image_id=image, defaults=about)
     counts.void(rater.trials.filter(item__slots__image=image))

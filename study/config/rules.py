@@ -83,9 +83,6 @@ class Checks(Section):
     every: int = Field(10, ge=2, description="One check in each run of this many pairs, or closer if needed to fit.")
     exclude_after: int = Field(3, ge=1, description="Exclude a rater who misses this many.")
     pairs: list[SuppliedCheck] = Field([], description="Your own checks, instead of automatic ones.")
-    criterion: Text | None = Field(
-        None, max_length=60, description="The criterion that they test, if not all of those that show the prompt."
-    )
 
     @model_validator(mode="after")
     def _can_exclude(self) -> Self:
@@ -134,13 +131,6 @@ class Rules(Section):
         return [Asked.model_construct(name=name, **dict(each)) for name, each in named.items()]
 
     @property
-    def checked(self) -> list[str]:
-        """The names of the criteria on which an attention check has a right answer."""
-        if self.checks and self.checks.criterion:
-            return [self.checks.criterion]
-        return [each.name for each in self.asked if each.show_prompt] or list(self.criteria)
-
-    @property
     def shows_prompt(self) -> bool:
         return not self.criteria or any(each.show_prompt for each in self.criteria.values())
 
@@ -166,7 +156,7 @@ class Rules(Section):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        for conflict in (*self._criteria_conflicts(), *self._check_conflicts()):
+        for conflict in self._conflicts():
             raise ValueError(conflict)
         if self.practice:
             self.practice.check(self.asked, self.voting.allow_ties, self.voting.allow_both_bad, self.panel)
@@ -183,7 +173,7 @@ class Rules(Section):
                 self.__dict__[key] = usual if is_usual else general  # The model is frozen.
         return self
 
-    def _criteria_conflicts(self) -> Iterator[str]:
+    def _conflicts(self) -> Iterator[str]:
         voting, kinds = self.voting, {each.kind for each in self.asked}
         if self.criteria and self.question != default_texts.QUESTION:
             yield "“question” is short for a single criterion, so it cannot stand beside [criteria]; move it there"
@@ -199,20 +189,8 @@ class Rules(Section):
                 "adaptive dealing stops pairs of methods that are decided, so it needs voting.methods_per_trial = 2; "
                 "means, ranks and shares of picks are only fair if all methods are dealt alike"
             )
-
-    def _check_conflicts(self) -> Iterator[str]:
-        if not self.checks:
-            return
-        if self.checks.count * 2 > self.quota:
+        if self.checks and self.checks.count * 2 > self.quota:
             yield (
                 f"{self.checks.count} attention checks would be over half of each rater's {self.quota} pairs; "
                 "lower checks.count or ask for more votes"
-            )
-        checked = [each for each in self.asked if each.name in self.checked]
-        if not checked:
-            yield f"checks.criterion is “{self.checks.criterion}”, and there is no criterion of that name"
-        elif not self.checks.pairs and not checked[0].show_prompt:
-            yield (
-                f"automatic attention checks ask what fits the prompt, which the criterion “{checked[0].name}” hides; "
-                "give your own in checks.pairs, or test a criterion that shows the prompt"
             )

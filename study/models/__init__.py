@@ -2,7 +2,7 @@
 
 from study.models.access import Invitation, Member, Publication, Role, Throttle, Token, Upload
 from study.models.console import CachedResults, JobRequest
-from study.models.deck import Arm, Comparison, Item, Slot
+from study.models.deck import Arm, Comparison, Item, Slot, Tile
 from study.models.history import Event
 from study.models.images import Candidate, Counting, Draw, Image, Output, Score
 from study.models.imported_votes import ImportedVote, VoteImport
@@ -51,6 +51,7 @@ __all__ = [
     "Study",
     "SurveyResponse",
     "Throttle",
+    "Tile",
     "Token",
     "Trial",
     "Upload",

@@ -89,3 +89,15 @@ class Slot(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["item", "slot"], name="one_image_per_slot")]
+
+
+class Tile(models.Model):
+    """An image that a slot's own was composed of: a sample in a grid, or what an attention check shows spoilt."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="tiles", db_index=False)
+    slot = models.SmallIntegerField()
+    position = models.SmallIntegerField(help_text="In reading order. In a grid, it is the sample's number.")
+    image = models.ForeignKey("Image", models.PROTECT, related_name="tiles")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "slot", "position"], name="one_image_per_tile")]

@@ -1,6 +1,7 @@
 """Whose votes count. The rule looks at attention checks alone, never at which method a rater preferred."""
 
 from collections import Counter
+from functools import cache, partial
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -16,13 +17,15 @@ class Tally(NamedTuple):
 
 def check_tallies(study: Study) -> dict[int, Tally]:
     """Attention checks by rater id."""
-    right_slots = dict(study.items.checks().values_list("id", "right_slot"))
-    trials = Trial.objects.votes().filter(item__in=right_slots).values_list("rater", "item", "layout", "answers")
+    checks = {pk: rest for pk, *rest in study.items.checks().values_list("id", "right_slot", "supplied")}
+    criteria = list(study.criteria.all()) if checks else []
+    trials = Trial.objects.votes().filter(item__in=checks).values_list("rater", "item", "layout", "answers")
+    misses = cache(partial(answers.misses_check, criteria))
     answered: Counter[int] = Counter()
     missed: Counter[int] = Counter()
     for rater, item, layout, given in trials:
         answered[rater] += 1
-        missed[rater] += answers.misses_check(layout, given, right_slots[item] or 0)
+        missed[rater] += misses(layout, given, *checks[item])
     return {rater: Tally(count, missed[rater]) for rater, count in answered.items()}
 
 
