@@ -1,4 +1,4 @@
-"""The example pictures that a study's instructions and consent text show."""
+"""The example pictures that a study's instructions, consent text and practice show."""
 
 import base64
 import hashlib
@@ -14,13 +14,14 @@ from study.errors import UserError
 from study.models import Event, Illustration, Study
 
 LONGEST_SIDE = 1280
-MOST = 30
+MOST = 170  # Thirty for the texts, and all that the longest practice can show.
 MAX_BYTES = 20 * 10**6
 
 
 def named(rules: Rules) -> list[str]:
-    """The pictures that the rules' texts show."""
-    return list(dict.fromkeys([*pictures_in(rules.instructions), *pictures_in(rules.consent)]))
+    """The pictures that the rules' texts and practice trials show."""
+    practised = rules.practice.pictures if rules.practice else []
+    return list(dict.fromkeys([*pictures_in(rules.instructions), *pictures_in(rules.consent), *practised]))
 
 
 def check(names: list[str]) -> None:
@@ -33,7 +34,7 @@ def check(names: list[str]) -> None:
         if len(name) > 255:
             raise UserError(f"The name of the picture “{name[:80]}…” is longer than 255 characters.")
     if len(names) > MOST:
-        raise UserError(f"The instructions and the consent text can show {MOST} pictures at most.")
+        raise UserError(f"The instructions, the consent text and the practice can show {MOST} pictures at most.")
 
 
 def prepare(data: bytes, name: str) -> bytes:
@@ -54,7 +55,8 @@ def read_files(rules: Rules, folder: Path, slug: str) -> dict[str, bytes]:
                 raise UserError(f"The picture {path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
             found[name] = prepare(path.read_bytes(), str(path))
         elif not Illustration.objects.filter(study__slug=slug, name=name).exists():
-            raise UserError(f"The text for raters shows the picture “{name}”, but there is no file at {path}.")
+            where = "practice" if rules.practice and name in rules.practice.pictures else "text for raters"
+            raise UserError(f"The {where} shows the picture “{name}”, but there is no file at {path}.")
     return found
 
 
@@ -71,6 +73,9 @@ def store(study: Study, pictures: Mapping[str, bytes]) -> None:
 
 @transaction.atomic
 def remove(picture: Illustration) -> None:
+    practice = picture.study.rules.practice
+    if practice and picture.name in practice.pictures:
+        raise UserError(f"The practice shows “{picture.name}”. Take it out of the practice first.")
     picture.delete()
     history.record(picture.study, Event.Kind.SETTINGS, f"Removed the example picture “{picture.name}”")
 

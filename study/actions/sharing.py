@@ -3,9 +3,11 @@
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from study.actions import freezing, history
+from study.actions import freezing, history, looks
 from study.errors import UserError
-from study.models import Event, Member, Publication, Role, Study
+from study.models import Event, Leaderboard, Member, Publication, Role, Study
+
+ON_LEADERBOARD = "on the public leaderboard"
 
 
 def take_ownership(study: Study, user: User) -> None:
@@ -35,14 +37,20 @@ def share(study: Study, user: User, role: int | None, *, by: User) -> None:
 
 
 @transaction.atomic
-def publish(study: Study) -> None:
+def publish(study: Study, *, live: bool = False) -> None:
+    """The final results of a closed study or, with `live`, a leaderboard that follows the votes. That is a look."""
+    if live:
+        if Leaderboard.objects.get_or_create(study=study)[1]:
+            history.record(study, Event.Kind.SHARING, "Published a live leaderboard")
+            looks.record_look(study, ON_LEADERBOARD)
+        return
     if study.state != Study.State.CLOSED or not study.closed_at:
-        raise UserError("Close the study first: raters must not see results while they can still vote.")
+        raise UserError("Close the study first, or publish a live leaderboard.")
     Publication.objects.update_or_create(study=study, defaults={"closed_at": study.closed_at})
     history.record(study, Event.Kind.SHARING, "Published the results")
 
 
 @transaction.atomic
 def unpublish(study: Study) -> None:
-    if Publication.objects.filter(study=study).delete()[0]:
+    if Publication.objects.filter(study=study).delete()[0] + Leaderboard.objects.filter(study=study).delete()[0]:
         history.record(study, Event.Kind.SHARING, "Took the public results down")

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
+from study.config.criteria import CHOICE, GRADED, METHODS_PER_TRIAL, MOST_METHODS, RANK, SCALE, Asked
 from study.config.panel import Panel
 from study.config.sections import Section, Text
 
@@ -15,28 +16,12 @@ IMAGE_NUMBER = re.compile(r"\{(\d{1,3})\}")
 FileName = Annotated[Text, Field(min_length=1, max_length=255)]
 
 
-class Asked(Protocol):
-    """What a practice trial needs to know of a criterion."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def kind(self) -> str: ...
-    @property
-    def show_prompt(self) -> bool: ...
-    @property
-    def show_reference(self) -> bool: ...
-    @property
-    def labels(self) -> Sequence[str]: ...
-
-
-AnyAsked = TypeVar("AnyAsked", bound=Asked)
-
-
 class Example(Section):
     criterion: Text = Field("", description="Whose question is asked. Needed where the study has several.")
     prompt: Text = Field("", max_length=2000, description="The text that the images were made from.")
-    images: list[FileName] = Field(min_length=1, max_length=6, description="Image files. Raters see them shuffled.")
+    images: list[FileName] = Field(
+        min_length=1, max_length=MOST_METHODS, description="Image files. Raters see them shuffled."
+    )
     reference: Text = Field("", max_length=255, description="An image file, where the criterion shows a reference.")
     answer: list[StrictInt | Literal["tie", "both_bad"]] = Field(
         min_length=1, description="The best image's number, the order from best to worst, or the right ratings."
@@ -65,7 +50,7 @@ class Example(Section):
                 raise ValueError(f"its explanation speaks of image {{{number}}}, which it does not have")
         return self
 
-    def criterion_among(self, asked: Sequence[AnyAsked]) -> AnyAsked:
+    def criterion_among(self, asked: Sequence[Asked]) -> Asked:
         for criterion in asked:
             if criterion.name == self.criterion or (not self.criterion and len(asked) == 1):
                 return criterion
@@ -78,16 +63,16 @@ class Example(Section):
             raise ValueError("it needs a prompt, since its criterion shows one")
         if criterion.show_reference != bool(self.reference):
             raise ValueError("it needs a reference exactly when its criterion has show_reference = true")
-        fewest, most = {"scale": (1, 1), "graded": (2, 2)}.get(kind, (2, 6))
-        if not fewest <= count <= most:
-            wanted = fewest if fewest == most else f"{fewest} to {most}"
-            raise ValueError(f"it has {count} images, but a criterion of the kind “{kind}” takes {wanted}")
-        numbers: list[int | str] = list(range(1, (len(criterion.labels) if kind == "scale" else count) + 1))
-        if kind == "rank":
+        fitting = METHODS_PER_TRIAL[kind]
+        if count not in fitting:
+            wanted = f"{fitting[0]} to {fitting[-1]}" if len(fitting) > 1 else fitting[0]
+            raise ValueError(f"a criterion of the kind “{kind}” takes {wanted} of `images`, not {count}")
+        numbers: list[int | str] = list(range(1, (len(criterion.labels) if kind == SCALE else count) + 1))
+        if kind == RANK:
             if len(self.answer) != count or set(self.answer) != set(numbers):
                 raise ValueError(f"its answer must list all its images from best to worst, as in {numbers}")
             return
-        offered = numbers + {"choice": [*even], "graded": ["tie"]}.get(kind, [])
+        offered = numbers + {CHOICE: [*even], GRADED: ["tie"]}.get(kind, [])
         if not set(self.answer) < set(offered):
             raise ValueError(f"its answer must be among {', '.join(map(str, offered))}, and leave a wrong one")
 
