@@ -20,6 +20,17 @@ class LongText(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
+class Lines(LongText):
+    """A list of texts, one on each line."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        lines = super().clean(self.prepare_value(value)).split("\n")
+        return [line.strip() for line in lines if line.strip()]
+
+
 class Upload(forms.FileField):
     """The page's script reads `data-limit`, and refuses a larger file before it is sent."""
 

@@ -45,7 +45,9 @@ class PromptFiles(Form):
     questions = Upload(
         limits.PROMPT_BYTES, TABLES, "For the TIFA scorer: id, question, choices, answer.", required=False
     )
-    photos = Upload(MAX_UPLOAD_BYTES, ".zip", "A zip of reference photos, for FID and the like.", required=False)
+    photos = Upload(
+        MAX_UPLOAD_BYTES, ".zip", "A zip of reference photos, to show beside edits or for FID.", required=False
+    )
     longest = forms.BooleanField(label="Keep only each photo's longest caption", required=False)
     source = forms.CharField(required=False, max_length=2000, help_text="Reports and datasets credit it.")
     licence = forms.CharField(required=False, max_length=2000)

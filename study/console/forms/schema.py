@@ -1,6 +1,6 @@
 """Forms made from the pydantic classes that also check the study file, so that the two cannot drift apart."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -20,6 +20,8 @@ LABELS = {
     "adaptive": "Adaptive dealing",
     "completion_url": "Completion URL",
     "from": "Choose from",
+    "show_prompt": "Show the prompt",
+    "show_reference": "Show the reference photo",
 }
 CHOICES = {
     "en": "English",
@@ -31,6 +33,12 @@ CHOICES = {
     "ko": "Korean",
     "pt": "Portuguese",
     "ar": "Arabic",
+    "choice": "Choice: pick the best image",
+    "graded": "Graded: much better, slightly better or equal",
+    "rank": "Ranking: put the images in order",
+    "scale": "Rating: give one image a label",
+    "before": "Before the trials",
+    "after": "After the trials",
 }
 
 
@@ -38,6 +46,7 @@ class SchemaForm(Form):
     """A field for each of the model's that is not in `fixed`, which gives those their values. It cleans to `values`.
 
     With a `switch`, a checkbox of that label turns the whole section on; while it is off, `values` is None.
+    With `only`, the form and its `values` have just those fields, and another form has the rest.
     """
 
     values: JSON | None
@@ -51,10 +60,12 @@ class SchemaForm(Form):
         *,
         fixed: JSON | None = None,
         switch: str = "",
+        only: Collection[str] | None = None,
     ) -> None:
         super().__init__(data, prefix=prefix)
         self.model, self.fixed = model, fixed or {}
-        self.specs = {name: spec for name, spec in _properties(model).items() if name not in self.fixed}
+        self.names = [name for name in _properties(model) if only is None or name in only]
+        self.specs = {name: _properties(model)[name] for name in self.names if name not in self.fixed}
         if switch:
             self.fields["on"] = forms.BooleanField(label=switch, required=False, initial=stored is not None)
         for name, spec in self.specs.items():
@@ -67,6 +78,20 @@ class SchemaForm(Form):
         """These keep their stored values, whatever is posted."""
         for name in self.fields.keys() & names:
             self.fields[name].disabled = True
+
+    def offer(self, name: str, choices: Iterable[str], blank: str) -> None:
+        """Make a text field a choice among names."""
+        field, options = self.fields[name], [("", blank), *((each, each) for each in dict.fromkeys(choices) if each)]
+        self.fields[name] = forms.ChoiceField(
+            choices=options, label=field.label, help_text=field.help_text, required=False
+        )
+
+    def unbind(self) -> None:
+        """Show what was typed, and find no fault with it yet."""
+        if self.is_bound:
+            for name, field in self.fields.items():
+                self.initial[name] = field.bound_data(self[name].data, self[name].initial)
+            self.is_bound, self._bound_fields_cache = False, {}
 
     def clean(self) -> None:
         self.values = None
@@ -81,7 +106,8 @@ class SchemaForm(Form):
                 for fault in error.errors():
                     self._explain(fault)
             else:
-                self.values = checked.model_dump(mode="json", by_alias=True)
+                whole = checked.model_dump(mode="json", by_alias=True)
+                self.values = {name: whole[name] for name in self.names if name in whole}
 
     def _explain(self, fault: Any) -> None:
         name = fault["loc"][0] if fault["loc"] and fault["loc"][0] in self.fields else None

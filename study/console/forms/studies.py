@@ -1,5 +1,6 @@
 """Creating, copying, configuring and deleting a study."""
 
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,17 @@ from study.errors import UserError
 from study.models import Pool, Study
 from study.server import access, untrusted_settings
 from study.server.advice import for_console
+
+# No such folder exists, so parsing a study file can mistake no model's name for a folder in it.
+NOWHERE = Path(settings.HOME, "nowhere")
+# By the name of the preset.
+DESIGNS = {
+    "": "One question about two images",
+    "three-criteria": "Three questions about two images",
+    "editing": "Two edits beside the original photo",
+    "ratings": "Ratings of single images",
+    "ranking": "Rankings of four images",
+}
 
 
 class NewSlug(forms.CharField):
@@ -43,14 +55,17 @@ class PoolChoice(forms.ModelChoiceField):
 
 class NewStudyForm(PromptFiles):
     slug = NewSlug()
+    design = forms.ChoiceField(
+        choices=DESIGNS, required=False, help_text="A start. Every question can be changed under Settings."
+    )
     question = forms.CharField(
-        max_length=300, initial=Rules().question, help_text="Raters answer this for every pair of images."
+        max_length=300, required=False, initial=Rules().question, help_text="Raters answer this for every pair."
     )
     checks = forms.BooleanField(
         label="Screen raters with attention checks",
         required=False,
         initial=True,
-        help_text="A few pairs set an image against one for an unrelated prompt. Raters who miss three do not count.",
+        help_text="A few trials show an image that was made for an unrelated prompt. Raters who miss three do not count.",
     )
 
     def __init__(self, user: User, *arguments: Any, **options: Any) -> None:
@@ -58,14 +73,24 @@ class NewStudyForm(PromptFiles):
         if access.own_pools(user).exists():
             self.fields["pool"] = PoolChoice(user, label="Or use one of your pools", empty_label="")
             self.fields["file"].required = False
-        self.order_fields(["slug", "question", "file", "pool", "checks"])
+        self.order_fields(["slug", "design", "question", "file", "pool", "checks"])
+
+    def clean_question(self) -> str:
+        if not self.cleaned_data["question"] and not self.cleaned_data.get("design"):
+            raise forms.ValidationError("This field is required.")
+        return self.cleaned_data["question"]
 
     def clean(self) -> None:
         if not self.errors and bool(self.cleaned_data["file"]) == bool(self.cleaned_data.get("pool")):
             self.add_error("file", "Choose either a file of prompts or a pool.")
 
     def rules(self) -> Rules:
-        return Rules(question=self.cleaned_data["question"], checks=Checks() if self.cleaned_data["checks"] else None)
+        design = self.cleaned_data["design"]
+        if design:
+            rules = studyfile.parse(files("study").joinpath(f"presets/{design}.toml").read_text("utf-8"), NOWHERE).rules
+        else:
+            rules = Rules(question=self.cleaned_data["question"], checks=Checks())
+        return rules if self.cleaned_data["checks"] else rules.model_copy(update={"checks": None})
 
 
 class StudyFileForm(Form):
@@ -89,8 +114,7 @@ class StudyFileForm(Form):
 
     def _read(self, upload: UploadedFile) -> None:
         self.text = decode_text(upload.read(), upload.name or "The file")
-        # No such folder exists, so parsing can mistake no model's name for a folder in it.
-        file = studyfile.parse(self.text, Path(settings.HOME, "nowhere"))
+        file = studyfile.parse(self.text, NOWHERE)
         untrusted_settings.check_file(file, self.study)
         if self.study and file.slug != self.study.slug:
             raise UserError(f"This file describes the study “{file.slug}”, not “{self.study}”.")

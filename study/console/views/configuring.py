@@ -23,11 +23,11 @@ def settings(request: Request, study: Study) -> HttpResponse:
     voted = freezing.has_votes(study)
     forms = RulesForms(study, posted(request)[0], voted=voted, edits=request.role >= Role.EDITOR)
     if forms.is_valid():
-        with attempt(forms.general):
+        with attempt(forms.whole):
             freezing.lock_and_reread(study)
             rules = forms.rules()
             guard_pool(request.user, study, rules.question_writer)
-            ask_first(forms.general, consequences(study, rules))
+            ask_first(forms.whole, consequences(study, rules))
             changed = studies.update_study(study, study.pool, rules)
             if changed:
                 done(request, f"Changed {', '.join(changed)}")
@@ -55,12 +55,12 @@ def pictures(request: Request, study: Study) -> HttpResponse:
 @study_page()
 def download_file(request: Request, study: Study) -> HttpResponse:
     methods = {method.name: studyfile.MethodSpec(method.kind, method.settings) for method in study.methods.all()}
-    compare = list(study.arms().values()) or None
-    if request.role >= Role.EDITOR:
-        text = studyfile.dumps(study.slug, study.pool.name, study.rules, methods, compare)
-    else:
+    rules, text = study.rules, ""
+    if request.role < Role.EDITOR:
+        rules = without_secrets(rules)
         text = "# Any access code, completion code and completion URL are left out. Editors of the study get them.\n"
-        text += studyfile.dumps(study.slug, study.pool.name, without_secrets(study.rules), methods, compare)
+    compare, retired = list(study.arms().values()) or None, list(study.arms(retired=True).values())
+    text += studyfile.dumps(study.slug, study.pool.name, rules, methods, compare, retired)
     headers = {"Content-Disposition": content_disposition_header(True, f"{study}.toml")}
     return HttpResponse(text, content_type="application/toml", headers=headers)
 
