@@ -7,22 +7,25 @@ from django.db.models import Q
 
 from study.common.actor import Via
 from study.models import Event, Study
+from study.queries.votes import one_per_trial
 
 Kind, CLOSED = Event.Kind, Study.State.CLOSED
-TARGET = "voting.target_votes"
+TARGET, PER_PAIR = "voting.target_votes", "voting.votes_per_pair"
 _KINDS = (Kind.STATE, Kind.SETTINGS, Kind.LOOK, Kind.METHOD, Kind.COMPARISONS, Kind.UPGRADED)
 
 
 @dataclass(frozen=True)
 class Step:
-    """An event, with the state and the vote target just after it.
+    """An event, with the state, the vote target and the votes for each pair just after it.
 
-    `cast` is how many of today's votes came before it, and `counted` how many of those count today.
+    `cast` is how many of today's votes came before it, and `counted` how many of those count today. A trial is one
+    vote here, however many criteria and images it has.
     """
 
     event: Event
     state: str
     target: int | None
+    per_pair: int | None
     cast: int
     counted: int
 
@@ -34,11 +37,10 @@ class Step:
     def reopens(self) -> bool:
         return self.event.kind == Kind.STATE and self.event.before == CLOSED
 
-    @property
-    def reached(self) -> bool:
-        """Whether the target had been reached. A study that closed by itself may have lost votes to exclusion since."""
+    def reached(self, size: int | None) -> bool:
+        """Whether that size had been reached. A study that closed by itself may have lost votes to exclusion since."""
         votes = self.cast if self.event.via == Via.AUTOMATIC else self.counted
-        return self.target is not None and votes >= self.target
+        return size is not None and votes >= size
 
     @property
     def seen(self) -> int:
@@ -53,20 +55,21 @@ def course(study: Study, votes: pl.DataFrame) -> list[Step]:
     concerning = Q(study=study, kind__in=_KINDS) | Q(pool=study.pool_id, kind=Kind.PROMPTS)
     events = list(Event.objects.filter(concerning))
     times = pl.Series([int(event.time.timestamp() * 1000) for event in events], dtype=pl.Int64)
-    cast, counted = (part["answered_at"].search_sorted(times, "right") for part in (votes, votes.remove("excluded")))
-    changes = [event.before[TARGET] for event in events if changes_target(event)]
-    state, target = str(Study.State.DRAFT), changes[0] if changes else study.rules.voting.target_votes
-    steps = []
+    trials = one_per_trial(votes)
+    cast, counted = (part["answered_at"].search_sorted(times, "right") for part in (trials, trials.remove("excluded")))
+    sizes = {TARGET: study.rules.voting.target_votes, PER_PAIR: study.rules.voting.votes_per_pair}
+    for event in reversed(events):
+        sizes |= {key: event.before[key] for key in sizes if changes(event, key)}
+    state, steps = str(Study.State.DRAFT), []
     for event, *before in zip(events, cast, counted, strict=True):
         if event.kind == Kind.STATE:
             state = event.after
         elif event.kind == Kind.UPGRADED:
             state = event.after["state"]
-        elif changes_target(event):
-            target = event.after[TARGET]
-        steps.append(Step(event, state, target, *before))
+        sizes |= {key: event.after[key] for key in sizes if changes(event, key)}
+        steps.append(Step(event, state, sizes[TARGET], sizes[PER_PAIR], *before))
     return steps
 
 
-def changes_target(event: Event) -> bool:
-    return event.kind == Kind.SETTINGS and TARGET in event.after
+def changes(event: Event, key: str) -> bool:
+    return event.kind == Kind.SETTINGS and key in event.after

@@ -6,7 +6,9 @@ import polars as pl
 
 from analysis.looks import very_early
 from study.models import Event, Study
+from study.queries import planned_size
 from study.queries.course import Step, course
+from study.queries.votes import one_per_trial
 
 CLOSED = Study.State.CLOSED
 
@@ -17,6 +19,7 @@ class Looks:
 
     `target` is the size that was fixed before the first look, and `planned_votes` the size that the intervals go by.
     `cost` says what a look does to the final intervals of a study that has not closed.
+    `imports_seen` is whether the win rates of imported votes were seen before the final close.
     """
 
     live: bool
@@ -24,50 +27,62 @@ class Looks:
     target: int | None = None
     planned_votes: int | None = None
     cost: str | None = None
+    imports_seen: bool = False
 
 
 def looks_at(study: Study, votes: pl.DataFrame) -> Looks:
     """`votes` is the study's `votes_frame`. To show the results of a study that has not closed is itself a look."""
     if study.rules.voting.adaptive:
         return Looks(live=True)
-    steps, counted = course(study, votes), votes.remove("excluded").height
+    steps, counted = course(study, votes), one_per_trial(votes).remove("excluded").height
     closed = study.state == CLOSED
     # What was seen after the final close changed nothing.
     last_close = max((at for at, step in enumerate(steps) if step.closes), default=0) if closed else len(steps)
     looks = [at for at, step in enumerate(steps[:last_close]) if step.seen]
     first = next((at for at in looks if not very_early(steps[at].seen, counted)), None)
     if first is None:
-        target = None if closed else study.rules.voting.target_votes
+        target = None if closed else planned_size.of(study)
         found = Looks(live=not closed, target=target, planned_votes=target)
     else:
-        found = Looks(True, True, *_plan(steps, first, counted))
+        found = Looks(True, True, *_plan(study, steps, first, counted))
+    imports_seen = any(
+        step.event.kind == Event.Kind.LOOK and "imported" in step.event.after for step in steps[:last_close]
+    )
+    found = replace(found, imports_seen=imports_seen)
     return found if closed or not counted else replace(found, cost=_cost(found, counted))
 
 
-def _plan(steps: list[Step], first: int, counted: int) -> tuple[int | None, int | None]:
+def _plan(study: Study, steps: list[Step], first: int, counted: int) -> tuple[int | None, int | None]:
     """The size that was fixed before the first look, and the size that stands for it now.
 
     A study that closes at its target overshoots a little, and later exclusions take votes away. Neither depends on the
     results, so its size is then the planned one, whatever it is.
     """
     look = steps[first]
+    deck = look.event.after.get("deck")
+    # Pairs that were added after the look took the study past its plan, though each got the same number of votes.
+    same_deck = deck is not None and planned_size.pairs(study) <= deck["pairs"]
+
+    def size_at(step: Step) -> int | None:
+        return deck["votes"] if same_deck and step.per_pair == look.per_pair else step.target
+
     reached = False
     if look.state == CLOSED:
         # Nobody had looked when it closed, so its size was not chosen by its results.
         close = next(step for step in reversed(steps[: first + 1]) if step.closes)
-        target = close.target if close.reached else close.counted
+        target = size_at(close) if close.reached(size_at(close)) else close.counted
         reached = True
     elif look.event.kind == Event.Kind.UPGRADED:
         target = None  # Format 1 does not say whether the target was set before anybody looked.
     else:
-        target = look.target
+        target = deck["votes"] if deck else look.target
     if not target:
         return None, None
     size, unchanged = target, True
     for step in steps[first + 1 :]:
-        unchanged = unchanged and step.target == target
+        unchanged = unchanged and size_at(step) == target
         if step.closes:
-            reached = unchanged and step.reached
+            reached = unchanged and step.reached(target)
         elif step.reopens and reached:
             # Votes that only make up for excluded ones still lead to the target.
             size = max(size, step.counted) if unchanged else step.counted

@@ -1,6 +1,10 @@
-"""The pairs that each comparison's results speak of, and how many of them are two identical images."""
+"""The pairs that each comparison's results speak of, and how many of them are two identical images.
 
-from collections import Counter
+An item of three or more methods holds a pair for every two. Only an item whose images are all the same goes unshown
+and counts as identical here. In any other, two identical images are shown as one, and reach the results as a tie.
+"""
+
+from itertools import combinations
 from typing import NamedTuple
 
 import polars as pl
@@ -13,10 +17,14 @@ Counts = dict[tuple[str, str], tuple[int, int]]
 
 
 class Pairs(NamedTuple):
-    """For each comparison, in order, its identical pairs and all its pairs; and the same for each category."""
+    """For every two methods that meet, in order, their identical pairs and all their pairs; and the same by category.
+
+    `items` has the identical and all items of each comparison, by its methods.
+    """
 
     overall: Counts
     by_category: dict[str, Counts]
+    items: dict[tuple[str, ...], tuple[int, int]]
 
 
 def pairs_of(study: Study) -> Pairs:
@@ -24,32 +32,49 @@ def pairs_of(study: Study) -> Pairs:
     compared = study.items.filter(comparison__isnull=False)
     shown = compared.exclude(status=Item.Status.WITHHELD).values_list("comparison", "prompt__category")
     identical = Count("id", filter=Q(status=Item.Status.IDENTICAL))
-    same: Counter[tuple[int, str]] = Counter()
-    pairs: Counter[tuple[int, str]] = Counter()
-    for comparison, category, alike, count in [*shown.annotate(a=identical, b=Count("id")), *_withdrawn(study)]:
-        for part in {"", category}:
-            same[comparison, part] += alike
-            pairs[comparison, part] += count
-    names = study.arms()
+    names, within = study.arms(), pairs_within(study)
+    items = dict.fromkeys(names.values(), (0, 0))
+    overall: Counts = dict.fromkeys(meeting(study), (0, 0))
     by_category: dict[str, Counts] = {}
-    for comparison, category in pairs:
-        if category:
-            by_category.setdefault(category, {})[names[comparison]] = (
-                same[comparison, category],
-                pairs[comparison, category],
-            )
-    return Pairs({sides: (same[pk, ""], pairs[pk, ""]) for pk, sides in names.items()}, by_category)
+    for comparison, category, *counts in [*shown.annotate(a=identical, b=Count("id")), *_withdrawn(study)]:
+        items[names[comparison]] = _plus(items[names[comparison]], counts)
+        for pair in within[comparison]:
+            for table in [overall, by_category.setdefault(category, {})] if category else [overall]:
+                table[pair] = _plus(table.get(pair, (0, 0)), counts)
+    return Pairs(overall, by_category, items)
+
+
+def meeting(study: Study) -> list[tuple[str, str]]:
+    """Every two methods that meet in some trial, in the order and with the sides that results give them."""
+    pairs = dict.fromkeys(pair for within in pairs_within(study).values() for pair in within)
+    if study.rules.voting.methods_per_trial == 2:
+        return list(pairs)
+    return [pair for pair in combinations(study.methods.values_list("name", flat=True), 2) if pair in pairs]
+
+
+def pairs_within(study: Study) -> dict[int, list[tuple[str, str]]]:
+    """By comparison. Two arms keep their sides. Among more, the method that the study lists first comes first."""
+    order = list(study.methods.values_list("name", flat=True))
+    return {
+        comparison: list(combinations(names if len(names) == 2 else sorted(names, key=order.index), 2))
+        for comparison, names in study.arms().items()
+    }
+
+
+def _plus(total: tuple[int, int], more: list[int]) -> tuple[int, int]:
+    return total[0] + more[0], total[1] + more[1]
 
 
 def _withdrawn(study: Study) -> list[tuple[int, str, int, int]]:
-    """By comparison and category, the identical and all pairs among those that were fit to show until a withdrawal."""
-    unfit = Q(image__blank=True)
-    if study.rules.safety_check:
-        unfit |= ~Q(image__unsafe=False)
-    never_shown = Exists(Slot.objects.filter(unfit, item=OuterRef("pk")))
-    voted = Exists(Trial.objects.votes().filter(item=OuterRef("pk")))
-    items = study.items.filter(voted | ~never_shown, comparison__isnull=False, status=Item.Status.WITHHELD)
+    """By comparison and category, the identical and all items among those that were fit to show until a withdrawal."""
+    items = study.items.filter(comparison__isnull=False, status=Item.Status.WITHHELD)
+    if not study.rules.voting.grid:  # A grid is composed only of images that are fit to show.
+        unfit = Q(image__blank=True)
+        if study.rules.safety_check:
+            unfit |= ~Q(image__unsafe=False)
+        never_shown = Exists(Slot.objects.filter(unfit, item=OuterRef("pk")))
+        items = items.filter(Exists(Trial.objects.votes().filter(item=OuterRef("pk"))) | ~never_shown)
     place = {"item__comparison_id": pl.Int64, "item__prompt__category": pl.String}
     slots = frame(Slot.objects.filter(item__in=items), place | {"item_id": pl.Int64, "image__pixels": pl.String})
-    by_item = slots.group_by(*place, "item_id").agg(same=pl.col("image__pixels").n_unique() == 1)
-    return by_item.group_by(*place).agg(pl.sum("same"), pl.len()).rows()
+    same = (pl.col("image__pixels").n_unique() == 1) & (pl.len() > 1)
+    return slots.group_by(*place, "item_id").agg(same=same).group_by(*place).agg(pl.sum("same"), pl.len()).rows()

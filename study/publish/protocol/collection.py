@@ -9,7 +9,7 @@ from analysis.results import Results
 from analysis.wording import counted, decimal, listed, percent
 from study.models import Rater, Study
 from study.queries import answers, canvas
-from study.queries.course import Step, changes_target
+from study.queries.course import TARGET, Step, changes
 from study.queries.screening import check_tallies, exclusions
 
 OPTIONS = {"left": "the left image", "right": "the right image", "tie": "“Equally good”", "both_bad": "“Both bad”"}
@@ -114,7 +114,7 @@ def stopping(study: Study, steps: list[Step], found: Results) -> Iterator[str]:
     last_close = max((at for at, step in enumerate(steps) if step.closes), default=-1) if closed else -1
     during = steps[: last_close + 1] if closed else steps
     for step in during:
-        if changes_target(step.event) and step.cast:
+        if changes(step.event, TARGET) and step.cast:
             yield (
                 f"After {counted(step.counted, 'vote')}, we changed the target from "
                 f"{_target(step.event.before['voting.target_votes'])} to {_target(step.target)}."
