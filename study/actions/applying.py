@@ -79,6 +79,7 @@ def apply(file: StudyFile, progress: Progress = silent, *, rematch: bool = False
         pool = pool or _own_pool(file, rows, references)
         if dict(pool.prompts.values_list("key", "text")) != names.prompts:
             raise UserError(f"The pool “{pool}” was edited during the import, so nothing was changed. Try again.")
+        _require_photos(file, pool)
         applied = Applied(*_define(file, pool), folders, own.notes if own else [])
         for name, folder in folders.items():
             method = applied.study.methods.get(name=name)
@@ -106,17 +107,26 @@ def _define(file: StudyFile, pool: Pool) -> tuple[Study, bool]:
     study = study or studies.create_study(file.slug, pool, file.rules)
     gone = study.methods.exclude(name__in=file.methods)
     for method in gone.filter(kind=Method.SELECT):
-        methods.remove_method(method)
-    if "prompts" in studies.update_study(study, pool, file.rules):
+        methods.drop_method(method)
+    if "prompts" in studies.update_study(study, pool, file.rules, compare=False):
         cleanup.drop_images_after_commit()
     for name, spec in sorted(file.methods.items(), key=lambda item: item[1].kind == Method.SELECT):
         methods.save_method(study, name, spec.kind, spec.settings)
     for method in gone.all():
-        methods.remove_method(method)
+        methods.drop_method(method)
     for position, name in enumerate(file.methods):
         study.methods.filter(name=name).update(position=position)
-    methods.set_comparisons(study, file.compare)
+    methods.set_comparisons(study, file.compare, file.retired)
     return study, created
+
+
+def _require_photos(file: StudyFile, pool: Pool) -> None:
+    showing = [each.name for each in file.rules.asked if each.show_reference]
+    if showing and not pool.prompts.filter(reference__isnull=False).exists():
+        raise UserError(
+            f"The criterion “{showing[0]}” has show_reference = true, but no prompt has a reference photo. "
+            'Name their folder, as in photos = "sources".'
+        )
 
 
 def _own_prompts(file: StudyFile) -> PromptFile | None:

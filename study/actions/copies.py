@@ -15,7 +15,8 @@ def copy_study(study: Study, slug: str, pool: Pool | None = None) -> Study:
     for method in sorted(study.methods.all(), key=lambda method: method.kind == Method.SELECT):
         copied = methods.copy_method(method, twin, method.name)
         Method.objects.filter(pk=copied.pk).update(position=method.position, revision=method.revision)
-    methods.set_comparisons(twin, list(study.arms().values()))
+    live, baseline = study.arms(retired=False).values(), study.rules.baseline
+    methods.set_comparisons(twin, [group for group in live if not baseline or baseline in group])
     checks.supply(twin, checks.supplied(study))
     illustrations.store(twin, illustrations.stored(study))
     return twin

@@ -7,7 +7,8 @@ from django.db.models import QuerySet
 
 from study.common import sql
 from study.common.progress import chunks
-from study.models import Trial
+from study.models import Study, Trial
+from study.queries import screening
 
 
 def changes(items: Sequence[tuple[int, int | None]], step: int) -> list[sql.Statement]:
@@ -25,6 +26,21 @@ def set_held(trials: QuerySet[Trial], held: bool) -> None:
     for chunk in chunks(list(changing.values_list("id", "item", "item__comparison"))):
         Trial.objects.filter(id__in=[row[0] for row in chunk]).update(held=held)
         sql.run_all(changes([row[1:] for row in chunk], 1 if held else -1))
+
+
+def release_excluded(study: Study) -> bool:
+    """Under `votes_per_pair`, put back the items whose votes do not count. Returns whether there were any."""
+    excluded = list(screening.exclusions(study))
+    votes = Trial.objects.filter(rater__in=excluded, state=Trial.State.ANSWERED, held=True)
+    found = bool(excluded) and votes.exists()
+    if found:
+        set_held(votes, False)
+    return found
+
+
+def hold_votes(trials: QuerySet[Trial]) -> None:
+    """The reverse of release_excluded, for votes that may count again."""
+    set_held(trials.filter(state=Trial.State.ANSWERED), True)
 
 
 def void(trials: QuerySet[Trial]) -> None:

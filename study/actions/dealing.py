@@ -18,6 +18,7 @@ from study.queries import answers
 
 HOLD_MS = 90_000  # Voting renews it. A rater who is away for longer can still answer their trials.
 SMALLEST_HAND, LARGEST_HAND = 14, 48  # The page asks for more while it still has eleven, for a time offline.
+LAST_SHARES = 8
 TICKET_BITS = 62
 
 chance = secrets.SystemRandom()
@@ -185,11 +186,13 @@ def _stopped(rater: Rater, standing: _Standing) -> Hand:
     return Hand(state, study.criteria_version, [], standing.done, total)
 
 
-def _hand_size(study: Study, done: int, dealt: int) -> int:
+def _hand_size(study: Study, standing: _Standing) -> int:
     """Hands grow with a rater's votes, so that those who leave early take little with them."""
-    size = min(SMALLEST_HAND + done // 4, LARGEST_HAND)
-    target = study.rules.voting.target_votes
-    return min(size, max(target - dealt, 2)) if target else size
+    size, voting = min(SMALLEST_HAND + standing.done // 4, LARGEST_HAND), study.rules.voting
+    if voting.votes_per_pair:  # What one rater holds, no other can be dealt. So the last items are shared out.
+        left = voting.votes_per_pair * study.deck_size - sum(standing.comparisons.values())
+        return min(size, max(left // LAST_SHARES, 2))
+    return min(size, max(voting.target_votes - standing.dealt, 2)) if voting.target_votes else size
 
 
 def _standing(rater: Rater) -> _Standing:
@@ -207,13 +210,17 @@ def _top_up(rater: Rater, standing: _Standing, ahead: bool) -> list[sql.Statemen
         Rater.objects.filter(id__in=absent).update(holds_until=None)
     returning = standing.released and not rater.preview
     if returning:
+        wanted = study.rules.voting.votes_per_pair
+        if wanted:  # Others have taken these over.
+            taken = rater.trials.pending().filter(held=False, item__comparison__isnull=False, item__dealt__gte=wanted)
+            counts.delete(taken)
         counts.set_held(rater.trials.pending(), True)
         sql.run(_RENEW, [now_ms() + HOLD_MS, rater.pk])
     if standing.others_absent or returning:
         standing = _standing(rater)
     if rater.has_code:  # Their work is done, whatever the study has gained since.
         return []
-    size = min(_hand_size(study, standing.done, standing.dealt) if ahead else 1, rater.quota - standing.done)
+    size = min(_hand_size(study, standing) if ahead else 1, rater.quota - standing.done)
     lacking = size - standing.pending
     picks = _picks(rater, standing, lacking) if lacking > 0 else []
     return _new_trials(rater, picks, standing.position) if picks else []
@@ -227,11 +234,18 @@ def _picks(rater: Rater, standing: _Standing, wanted: int) -> list[_Pick]:
         check_places.free_skipped(rater)
         checks = _least_seen(rater, {None: len(places)}, [])
     picks = _balanced(rater, standing.comparisons, wanted - len(checks))
+    if len(picks) + len(checks) < wanted and _cap(rater) and counts.release_excluded(rater.study):
+        picks = _balanced(rater, _standing(rater).comparisons, wanted - len(checks))
     chance.shuffle(picks)
     for place, check in zip(places, checks, strict=False):
         if place <= len(picks):
             picks.insert(place, check)
     return picks
+
+
+def _cap(rater: Rater) -> int | None:
+    """An item that is held so often is not dealt to the rater."""
+    return None if rater.preview else rater.study.rules.voting.votes_per_pair
 
 
 def _check_places(rater: Rater, standing: _Standing, wanted: int) -> list[int]:
@@ -249,6 +263,7 @@ def _check_places(rater: Rater, standing: _Standing, wanted: int) -> list[int]:
 def _balanced(rater: Rater, comparisons: dict[int, int], wanted: int) -> list[_Pick]:
     """Give each trial to the comparison that is furthest behind, among those with items that the rater has not seen."""
     picks: dict[int, _Pick] = {}
+    comparisons = dict(comparisons)
     while comparisons and len(picks) < wanted:
         queue = [(dealt, chance.random(), pk) for pk, dealt in comparisons.items()]
         heapq.heapify(queue)
@@ -268,9 +283,11 @@ def _balanced(rater: Rater, comparisons: dict[int, int], wanted: int) -> list[_P
 def _least_seen(rater: Rater, shares: dict[int | None, int], taken: list[int]) -> list[_Pick]:
     """So many items from each comparison (None for checks), without the fingerprints `taken`, in one statement."""
     excluding = f"AND i.fingerprint NOT IN ({sql.marks(len(taken))})" if taken else ""
-    statements, params = [], []
+    statements, params, cap = [], [], _cap(rater)
     for comparison, share in shares.items():
         among = "i.comparison_id = %s" if comparison else "i.study_id = %s AND i.comparison_id IS NULL"
+        if comparison and cap:
+            among += f" AND i.dealt < {cap:d}"
         statements.append(_LEAST_SEEN.format(among=among, excluding=excluding))
         params += [comparison or rater.study_id, *taken, rater.pk, rater.pk, share]
     return [_Pick(*row) for row in sql.run("UNION ALL".join(statements), params).fetchall()]

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef
 from study.common import sql
 from study.errors import UserError
 from study.models import Method, Study, Trial
+from study.queries import imported_votes
 
 
 def lock(study: Study) -> str:
@@ -20,17 +21,26 @@ def lock_and_reread(study: Study) -> None:
 
 
 def has_votes(study: Study) -> bool:
+    return has_own_votes(study) or study.vote_imports.exists()
+
+
+def has_own_votes(study: Study) -> bool:
+    """Votes that were cast here, as opposed to imported ones."""
     return Trial.objects.votes().filter(rater__study=study).exists()
 
 
 def voted_comparisons(study: Study) -> set[int]:
     votes = Trial.objects.votes().filter(item__comparison=OuterRef("pk"))
-    return set(study.comparisons.filter(Exists(votes), dealt__gt=0).values_list("id", flat=True))
+    dealt = {} if study.rules.voting.votes_per_pair else {"dealt__gt": 0}  # There, excluded raters' votes are not held.
+    return set(study.comparisons.filter(Exists(votes), **dealt).values_list("id", flat=True))
 
 
 def voted_methods(study: Study) -> set[str]:
     """The names of the methods in comparisons that have votes, and of those that they select from."""
-    methods = Method.objects.filter(arms__comparison__in=voted_comparisons(study))
+    methods = [
+        *Method.objects.filter(arms__comparison__in=voted_comparisons(study)),
+        *imported_votes.voted_methods(study),
+    ]
     return {name for method in methods for name in (method.name, *method.sources)}
 
 

@@ -1,20 +1,19 @@
 """Defining a study's methods and comparisons."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import combinations
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Max
 
-from analysis.wording import listed
-from study.actions import candidates, cleanup, deck, freezing, history, pinning
+from study.actions import candidates, cleanup, comparisons, deck, freezing, history, pinning
 from study.common.progress import chunks
 from study.common.validation import suggestion
 from study.config import recipes
+from study.config.lineups import Group
 from study.errors import UserError
-from study.models import Arm, Comparison, Event, Item, Method, Output, Study
+from study.models import Event, Method, Output, Study
 
 
 @transaction.atomic
@@ -74,7 +73,7 @@ def copy_method(method: Method, study: Study, name: str) -> Method:
 @transaction.atomic
 def rename_method(method: Method, name: str) -> None:
     study, before = method.study, method.name
-    freezing.lock(study)
+    freezing.lock_and_reread(study)
     recipes.method_settings(name, method.kind, method.settings)
     if name == before:
         return
@@ -84,6 +83,11 @@ def rename_method(method: Method, name: str) -> None:
         raise freezing.refusal(study, f"the method “{method}” cannot be renamed")
     method.name = name
     method.save(update_fields=["name"])
+    if study.rules.baseline == before:
+        study.config = study.config | {"baseline": name}
+        study.save(update_fields=["config"])
+    elif study.rules.baseline == name:
+        comparisons.choose(study, None)
     for selector in study.methods.all():
         if before in selector.sources:
             _rename_source(selector, before, name)
@@ -103,6 +107,13 @@ def _rename_source(selector: Method, before: str, name: str) -> None:
 
 @transaction.atomic
 def remove_method(method: Method) -> None:
+    with comparing_all(method.study):
+        drop_method(method)
+
+
+@transaction.atomic
+def drop_method(method: Method) -> None:
+    """Remove a method with its comparisons, for a caller who then sets the comparisons."""
     study = method.study
     freezing.lock(study)
     if method.name in freezing.voted_methods(study):
@@ -110,7 +121,8 @@ def remove_method(method: Method) -> None:
     for other in study.methods.all():
         if method.name in other.sources:
             raise UserError(f"The method “{method}” cannot be removed while “{other}” selects from it.")
-    set_comparisons(study, [names for names in study.arms().values() if method.name not in names])
+    others = {group: retired for group, retired in comparisons.current(study).items() if method.name not in group}
+    comparisons.store(study, others)
     before = {"name": method.name, "kind": method.kind} | method.settings
     history.record(study, Event.Kind.METHOD, f"Removed the method “{method}”", before)
     deck.discard_checks(study, method.outputs.values("image"))
@@ -120,45 +132,35 @@ def remove_method(method: Method) -> None:
 
 
 @transaction.atomic
-def set_comparisons(study: Study, pairs: Sequence[tuple[str, ...]] | None) -> None:
-    """Compare these methods, by name and in this order, or with None every two."""
-    freezing.lock(study)
-    methods = {method.name: method for method in study.methods.all()}
-    existing = {names: comparison for comparison, names in study.arms().items()}
-    voted = freezing.voted_comparisons(study)
-    if pairs is None:
-        fixed = {pair for pair, comparison in existing.items() if comparison in voted}
-        pairs = [(b, a) if (b, a) in fixed else (a, b) for a, b in combinations(methods, 2)]
-    _check_comparisons(pairs, methods)
-    if list(pairs) == list(existing):
-        return
-    for pair, comparison in existing.items():
-        if pair in pairs:
-            continue
-        if comparison in voted:
-            raise freezing.refusal(study, f"the comparison {' vs '.join(pair)} cannot be removed or turned round")
-        deck.discard(study, Item.objects.filter(comparison=comparison))
-        Comparison.objects.filter(pk=comparison).delete()
-    for position, pair in enumerate(pairs):
-        if pair in existing:
-            Comparison.objects.filter(pk=existing[pair]).update(position=position)
-        else:
-            new = study.comparisons.create(position=position)
-            Arm.objects.bulk_create(Arm(comparison=new, slot=at, method=methods[name]) for at, name in enumerate(pair))
-    text = f"Set the comparisons to {listed([' vs '.join(pair) for pair in pairs], 12) if pairs else 'none'}"
-    history.record(study, Event.Kind.COMPARISONS, text, {"compare": list(existing)}, {"compare": pairs})
-    deck.refresh_after_commit(study)
+def set_comparisons(study: Study, groups: Sequence[Group] | None, retired: Collection[Group] = ()) -> None:
+    """Compare these methods, by name and in this order, or with None those that the study's rules call for.
+
+    The groups in `retired` get no votes, and neither does a comparison with votes that is left out.
+    """
+    freezing.lock_and_reread(study)
+    comparisons.choose(study, groups, retired)
+
+
+@transaction.atomic
+def set_retired(study: Study, names: Group, retired: bool) -> None:
+    """Stop dealing one comparison and keep its results, or deal it again."""
+    freezing.lock_and_reread(study)
+    current = comparisons.current(study)
+    found = next((group for group in current if sorted(group) == sorted(names)), None)
+    if found is None:
+        raise UserError(f"The study “{study}” has no comparison {comparisons.versus([names])}.")
+    comparisons.store(study, current | {found: retired})
 
 
 @contextmanager
 def comparing_all(study: Study) -> Iterator[None]:
-    """If every two methods are compared, keep it so for those added inside. Comparisons chosen by hand stay."""
-    count = study.methods.count()
-    pairs = list(study.arms().values())
+    """If the rules chose the comparisons, keep it so for methods added or removed inside. Others stay as they are."""
+    follows, before = comparisons.follow_rules(study), set(study.methods.values_list("name", flat=True))
     yield
-    if len(pairs) == count * (count - 1) // 2:
-        every = combinations(study.methods.values_list("name", flat=True), 2)
-        set_comparisons(study, pairs + [(a, b) for a, b in every if (a, b) not in pairs and (b, a) not in pairs])
+    if follows and before != set(study.methods.values_list("name", flat=True)):
+        with transaction.atomic():
+            freezing.lock_and_reread(study)
+            comparisons.extend(study)
 
 
 def pin_revision(method: Method, revision: str) -> str:
@@ -180,17 +182,3 @@ def _check_sources(selector: Method, methods: dict[str, Method]) -> None:
             raise UserError(f"“{selector}” selects from the selector “{source}”. Name the methods behind it instead.")
         if selector.sources.count(source) > 1:
             raise UserError(f"“{selector}” selects from “{source}” twice.")
-
-
-def _check_comparisons(pairs: Sequence[tuple[str, ...]], methods: dict[str, Method]) -> None:
-    seen = set()
-    for a, b in pairs:
-        for name in (a, b):
-            if name not in methods:
-                raise UserError(f"A comparison names an unknown method, “{name}”. {suggestion(name, methods)}")
-        if a == b:
-            raise UserError(f"“{a}” is compared with itself.")
-        both = frozenset((a, b))
-        if both in seen:
-            raise UserError(f"“{a}” and “{b}” are compared twice.")
-        seen.add(both)

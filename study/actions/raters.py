@@ -1,23 +1,35 @@
 """Raters joining, withdrawing, and being excluded."""
 
+from contextlib import nullcontext
+
 from django.db import transaction
 from django.utils import timezone
 
-from study.actions import counts, freezing, history
+from study.actions import admission, counts, freezing, history
 from study.models import Consent, Event, Rater, Study
 
 
 def join(study: Study, consent: Consent, panel_id: str | None = None) -> Rater:
     """A new rater or, for a panel id that has been here before, the same one."""
-    fields = {"consent": consent, "terms": _terms(study)}
-    if panel_id:
-        return Rater.objects.get_or_create(study=study, panel_id=panel_id, defaults=fields)[0]
-    return Rater.objects.create(study=study, **fields)
+    return _add(study, panel_id, consent=consent)
 
 
 def start_preview(study: Study) -> Rater:
     """A rater whose votes do not count. The study's deck must be built."""
-    return Rater.objects.create(study=study, consent=study.consents.latest(), terms=_terms(study), preview=True)
+    return _add(study, None, consent=study.consents.latest(), preview=True)
+
+
+def _add(study: Study, panel_id: str | None, **fields: object) -> Rater:
+    admitted = not admission.is_needed(study.rules)
+    fields |= {"terms": _terms(study), "admitted": admitted}
+    with nullcontext() if admitted else transaction.atomic():
+        if panel_id:
+            rater, is_new = Rater.objects.get_or_create(study=study, panel_id=panel_id, defaults=fields)
+        else:
+            rater, is_new = Rater.objects.create(study=study, **fields), True
+        if is_new and not admitted:
+            admission.begin(rater)
+    return rater
 
 
 def _terms(study: Study) -> dict[str, object]:
@@ -30,6 +42,7 @@ def withdraw(rater: Rater) -> None:
     """Erase a rater's votes. Their row stays, so that a panel id cannot take part again."""
     freezing.lock(rater.study)
     counts.delete(rater.trials.all())
+    admission.erase(rater)
     rater.reports.update(rater=None)
     staying = Rater.objects.filter(pk=rater.pk, withdrawn_at=None)
     if staying.update(withdrawn_at=timezone.now(), holds_until=None) and not rater.preview:
@@ -49,6 +62,8 @@ def restore(rater: Rater, reason: str = "") -> None:
 @transaction.atomic
 def _decide(rater: Rater, decision: Rater.Decision, reason: str) -> None:
     """The reason stays out of the history, since it may name the rater."""
+    freezing.lock(rater.study)
+    counts.hold_votes(rater.trials.all())
     this = Rater.objects.filter(pk=rater.pk)
     before = this.select_for_update().values("pseudonym", "decision").get()
     this.update(decision=decision, decision_reason=reason)

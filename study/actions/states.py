@@ -63,7 +63,7 @@ def retire_comparisons(study: Study, decided: Collection[tuple[str, ...]]) -> No
     for comparison, names in study.arms().items():
         if comparison in undecided and names in decided:
             _retire(study, comparison, names)
-    if not study.items.filter(status=Item.Status.LIVE, comparison__decided=False).exists():
+    if not study.items.filter(status=Item.Status.LIVE, comparison__decided=False, comparison__retired=False).exists():
         close_study(study, "every comparison is decided")
 
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from django.db import transaction
 
-from study.actions import counts, deck, freezing, history
+from study.actions import comparisons, counts, deck, freezing, history
+from study.common.validation import suggestion
 from study.config import recipes
 from study.config.criteria import Question
 from study.config.rules import Rules
@@ -33,8 +34,11 @@ def create_study(slug: str, pool: Pool, rules: Rules, *, like: Study | None = No
 
 
 @transaction.atomic
-def update_study(study: Study, pool: Pool, rules: Rules) -> list[str]:
-    """Change a study's pool and rules. Returns the keys that changed."""
+def update_study(study: Study, pool: Pool, rules: Rules, *, compare: bool = True) -> list[str]:
+    """Change a study's pool and rules. Returns the keys that changed.
+
+    The comparisons follow, unless the caller turns `compare` off to set them itself.
+    """
     freezing.lock_and_reread(study)
     before, settings_before = study.rules, _settings(study)
     study.config = recipes.config_of(rules)
@@ -57,6 +61,10 @@ def update_study(study: Study, pool: Pool, rules: Rules) -> list[str]:
     if new:
         text = f"Changed {', '.join(new)}"
         history.record(study, Event.Kind.SETTINGS, text, _without_codes(old), _without_codes(new))
+    if compare and new.keys() & {"baseline", "voting.methods_per_trial"}:
+        _compare_anew(study)
+    if before.voting.votes_per_pair and not rules.voting.votes_per_pair:
+        counts.hold_votes(Trial.objects.filter(rater__study=study))
     if any(key in DECK_RULES or key.partition(".")[0] in DECK_RULES for key in new):
         deck.refresh_after_commit(study)
     return list(new)
@@ -64,6 +72,14 @@ def update_study(study: Study, pool: Pool, rules: Rules) -> list[str]:
 
 def closing_ms(rules: Rules) -> int | None:
     return int(rules.voting.closes_at.timestamp() * 1000) if rules.voting.closes_at else None
+
+
+def _compare_anew(study: Study) -> None:
+    """A baseline may be named before it is added, but not at the cost of the comparisons that there are."""
+    baseline, names = study.rules.baseline, list(study.methods.values_list("name", flat=True))
+    if baseline and baseline not in names and study.comparisons.exists():
+        raise UserError(f"The baseline “{baseline}” is no method. {suggestion(baseline, names)}")
+    comparisons.choose(study, None)
 
 
 def _refuse_frozen_changes(study: Study, before: Rules, pool: Pool) -> None:

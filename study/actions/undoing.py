@@ -1,7 +1,7 @@
 """Taking back a rater's last answer."""
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 
 from study.actions import counts, freezing, voting
 from study.actions.dealing import TICKET_BITS
@@ -35,7 +35,8 @@ def undo(rater: Rater, ticket: int, age_ms: int) -> Outcome:
         this = rater.trials.filter(pk=trial.pk)
         this.update(ticket=F("ticket") + 1, state=State.PENDING, answers="", response_ms=None)
         counts.set_held(this, True)
-        counts.void(this.exclude(item__status=Item.Status.LIVE))
+        counts.hold_votes(rater.trials.all())  # It may be the check that excluded them.
+        counts.void(this.filter(~Q(item__status=Item.Status.LIVE) | Q(item__comparison__retired=True)))
         _keep_to_quota(rater)
         return Outcome.UNDONE
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -76,7 +76,7 @@ def apply_file(file: Path, *, rematch: bool = False) -> "Study":
     sizes = {
         "prompt": study.pool.prompts.count(),
         "method": study.methods.count(),
-        "comparison": study.comparisons.count(),
+        "comparison": study.comparisons.filter(retired=False).count(),
     }
     holds = ", ".join(counted(number, noun) for noun, number in sizes.items())
     out.print(f"{'Created' if applied.created else 'Applied'} the study “{study}”: {holds}.")
@@ -88,6 +88,9 @@ def apply_file(file: Path, *, rematch: bool = False) -> "Study":
                 out.print(f"    {heading}: {', '.join(items[:8])}{more}", style="yellow")
     for note in applied.notes:
         out.print(note, style="yellow")
+    retired = [" vs ".join(names) for names in study.arms(retired=True).values()]
+    if retired:
+        out.print(f"Retired, with results kept and no more votes: {listed(retired, 8)}.", style="yellow")
     idle = readiness.uncompared(study)
     if idle:
         out.print(f"In no comparison, so no rater will see it: {listed(idle)}. See `compare`.", style="yellow")
@@ -109,7 +112,8 @@ def open_study(study: "Study") -> None:
 
     with progress_bars() as progress:
         states.open_study(study, progress)
-    out.print(f"“{study}” is open, with {counted(study.deck_size, 'pair')} to vote on.")
+    noun = {1: "image", 2: "pair"}.get(study.rules.voting.methods_per_trial, "group")
+    out.print(f"“{study}” is open, with {counted(study.deck_size, noun)} to vote on.")
     print_missing(study)
     for warning in canvas.telltale(study):
         out.print(warning, style="yellow")
@@ -157,11 +161,12 @@ def status(
     """Show a study's images, jobs and votes so far."""
     connect()
     from study.models import Study
+    from study.queries.status import facts as facts_of
 
     studies = [
         get_study(name) for name in ([slug] if slug else Study.objects.order_by("id").values_list("slug", flat=True))
     ]
-    facts = [_facts(study) for study in studies]
+    facts = [facts_of(study) for study in studies]
     if as_json:
         return print_json(facts[0] if slug else facts)
     for fact in facts:
@@ -200,27 +205,3 @@ def print_failures(study: "Study", most: int = 10) -> None:
     more = len(by_reason) - most
     if more > 0:
         out.print(f"There are {more:,} more reasons: see `diptych status {study} --json`.", style="red")
-
-
-def _facts(study: "Study") -> dict[str, Any]:
-    from dataclasses import asdict
-
-    from django.db.models import Count
-
-    from study.models import Worker
-    from study.queries import availability, job_status, screening
-
-    prompts = study.pool.prompts.count()
-    return {
-        "study": study.slug,
-        "state": study.state,
-        "prompts": prompts,
-        **screening.counted_votes(study).aggregate(votes=Count("id"), raters=Count("rater", distinct=True)),
-        "methods": {
-            name: {"ready": prompts - sum(reasons.values()), "missing": reasons}
-            for name, reasons in availability.missing(study).items()
-        },
-        "jobs": [asdict(step) for step in job_status.steps(study)],
-        "failures": [asdict(failure) for failure in job_status.failures(study)],
-        "workers": [f"{worker.name} ({worker.device})" for worker in Worker.objects.alive().filter(light=False)],
-    }
