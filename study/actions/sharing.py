@@ -7,7 +7,7 @@ from study.actions import freezing, history, looks
 from study.errors import UserError
 from study.models import Event, Leaderboard, Member, Publication, Role, Study
 
-ON_LEADERBOARD = "on the public leaderboard"
+ON_PUBLIC_PAGE = "on the public page"
 
 
 def take_ownership(study: Study, user: User) -> None:
@@ -42,7 +42,7 @@ def publish(study: Study, *, live: bool = False) -> None:
     if live:
         if Leaderboard.objects.get_or_create(study=study)[1]:
             history.record(study, Event.Kind.SHARING, "Published a live leaderboard")
-            looks.record_look(study, ON_LEADERBOARD)
+            looks.record_look(study, ON_PUBLIC_PAGE)
         return
     if study.state != Study.State.CLOSED or not study.closed_at:
         raise UserError("Close the study first, or publish a live leaderboard.")

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
-from study.actions.sharing import ON_LEADERBOARD
+from study.actions.sharing import ON_PUBLIC_PAGE
 from study.common.hashing import digest
 from study.console.pages import POLICY
 from study.console.views.results import dashboard
@@ -36,5 +36,5 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _render(request: HttpRequest, study: Study) -> tuple[str, bool]:
     """Without the request, so that nothing of one visitor's is kept for the next."""
-    context = dashboard(request, study, wait=False, public=ON_LEADERBOARD) | {"study": study, "look_cost": ""}
+    context = dashboard(request, study, wait=False, public=ON_PUBLIC_PAGE) | {"study": study, "look_cost": ""}
     return render_to_string("console/public.html", context), context["cached"] is None
