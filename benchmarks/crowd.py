@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
+from benchmarks.stage import SIDE, Kind
+
 # As in study/static/study/hand.js.
 REFILL_AT = 11
 REFRESH_S = 45
-
-SIDES, TIES = ("left", "right"), ("tie", "both_bad")
 
 _LENGTH = re.compile(rb"content-length: (\d+)")
 _SEAT = re.compile(rb"\?(seat=\w+)")
@@ -57,13 +57,14 @@ class Crowd:
     port: int
     slug: str
     images: bool = False
-    choices: tuple[str, str] = SIDES
+    kind: Kind = SIDE
     patient: bool = False
     resend_share: float = 0
-    """How often a vote is sent again with the other choice, as from a second tab."""
+    """How often a vote is sent again with another choice, as from a second tab."""
     refresh_s: float = REFRESH_S
     ending: bool = False
-    acknowledged: dict[int, str] = field(default_factory=dict)
+    acknowledged: dict[int, list[Any]] = field(default_factory=dict)
+    """What each trial must have stored, by its ticket."""
     timings: list[tuple[float, float]] = field(default_factory=list)
     """When each vote was acknowledged, and how long its request took."""
     hand_timings: list[float] = field(default_factory=list)
@@ -80,7 +81,7 @@ class Rater:
     def __init__(self, crowd: Crowd, random: Random) -> None:
         self.crowd, self.random = crowd, random
         self.connection, self.url = Connection(crowd.port), f"/s/{crowd.slug}/"
-        self.seat = ""
+        self.seat, self.choices = "", list(crowd.kind.answers)
         self.has_all = False  # The hand holds every trial that is left of the visit.
 
     async def visit(self, pause: Callable[[], float], leave_after: int | None = None) -> None:
@@ -90,8 +91,8 @@ class Rater:
             cards, dealt_at, votes = await self._hand(), time.monotonic(), 0
             while cards and not self.crowd.ending and votes != leave_after:
                 card = cards.pop(0)
-                for side in ("left", "right") if self.crowd.images else ():
-                    assert (await self._ask(card[side])).body.endswith(b"\xff\xd9"), "an image is cut short"
+                for image in card["images"] if self.crowd.images else ():
+                    assert (await self._ask(image)).body.endswith(b"\xff\xd9"), "an image is cut short"
                 seconds = pause()
                 if seconds:
                     await asyncio.sleep(seconds)
@@ -122,12 +123,13 @@ class Rater:
         return hand["cards"]
 
     async def _vote(self, trial: str) -> None:
-        choice, other = self.crowd.choices if self.random.random() < 0.5 else self.crowd.choices[::-1]
+        at = int(self.random.random() * len(self.choices))
+        choice, other = self.choices[at], self.choices[at - 1]
         started = time.perf_counter()
         reply = await self._ask(f"{self.url}vote", f"trial={trial}&choice={choice}&ms=1500&age=1&{self.seat}")
         now, ticket = time.perf_counter(), int(trial, 16)
         assert b'"stored"' in reply.body and ticket not in self.crowd.acknowledged, "an answered trial came back"
-        self.crowd.acknowledged[ticket] = choice
+        self.crowd.acknowledged[ticket] = self.crowd.kind.answers[choice]
         self.crowd.timings.append((now, now - started))
         if self.random.random() < self.crowd.resend_share:
             await self._ask(f"{self.url}vote", f"trial={trial}&choice={other}&ms=1")

@@ -5,9 +5,10 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from itertools import permutations, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import psycopg
@@ -19,7 +20,38 @@ from benchmarks.services import Postgres
 
 SLUG = "crowd"
 DATABASES = ("postgres", "sqlite")
-CHOICES = {"[0]": "left", "[1]": "right", '["tie"]': "tie", '["both_bad"]': "both_bad"}  # By what a trial stores.
+
+Answers = dict[str, list[Any]]
+"""What a trial must store for each value that raters send as `choice`."""
+
+
+class Kind(NamedTuple):
+    """A kind of answer, and the study that asks for it."""
+
+    answers: Answers
+    criteria: dict[str, Any]
+    voting: dict[str, Any]
+
+
+_SIDES = {"left": 0, "right": 1}
+_EVEN = {"allow_ties": True, "allow_both_bad": True}
+SIDE = Kind({side: [place] for side, place in _SIDES.items()}, {}, _EVEN)
+TIE = Kind({"tie": ["tie"], "both_bad": ["both_bad"]}, {}, _EVEN)
+THREE_CRITERIA = Kind(
+    {"&choice=".join(sides): [_SIDES[side] for side in sides] for sides in product(_SIDES, repeat=3)},
+    {name: {"question": f"Which is better in {name}?"} for name in ("quality", "alignment", "all")},
+    {},
+)
+RANKING = Kind(
+    {"".join(str(place + 1) for place in order): [list(order)] for order in permutations(range(4))},
+    {"order": {"question": "Put them in order.", "kind": "rank"}},
+    {"methods_per_trial": 4},
+)
+RATING = Kind(
+    {str(rating): [rating] for rating in range(1, 6)},
+    {"fit": {"question": "How well does it fit?", "kind": "scale", "labels": list("12345")}},
+    {},
+)
 
 
 @contextmanager
@@ -31,7 +63,14 @@ def fresh_installation(database: str) -> Iterator[Installation]:
 
 
 def open_study(
-    installation: Installation, *, prompts: int, methods: int, votes_each: int, image_size: int = 64, slug: str = SLUG
+    installation: Installation,
+    *,
+    prompts: int,
+    methods: int,
+    votes_each: int,
+    image_size: int = 64,
+    slug: str = SLUG,
+    kind: Kind = SIDE,
 ) -> None:
     """Import smooth noise, which at 512 px makes files as large as a diffusion model's. A rerun changes the rules."""
     folder, names = installation.folder / slug, [f"method-{number}" for number in range(methods)]
@@ -49,12 +88,8 @@ def open_study(
         "simulated": True,
         "image_size": image_size,
         "methods": {name: {"kind": "import", "folder": name} for name in names},
-        "voting": {
-            "max_votes_per_rater": votes_each,
-            "new_raters_per_address": 1_000_000,
-            "allow_ties": True,
-            "allow_both_bad": True,
-        },
+        "criteria": kind.criteria,
+        "voting": {"max_votes_per_rater": votes_each, "new_raters_per_address": 1_000_000} | kind.voting,
     }
     (folder / "study.toml").write_text(tomlkit.dumps(study))
     installation.run("apply", folder / "study.toml")
@@ -73,11 +108,11 @@ def query(installation: Installation, statement: str) -> list[tuple[Any, ...]]:
         return cursor.fetchall() if cursor.description else []
 
 
-def audit(installation: Installation, acknowledged: dict[int, str]) -> dict[str, int]:
+def audit(installation: Installation, acknowledged: dict[int, list[Any]]) -> dict[str, int]:
     """How the stored votes differ from what raters were told. Every number should be zero."""
     real = "FROM study_trial t JOIN study_rater r ON r.id = t.rater_id WHERE r.pseudonym <> 'earlier' AND answers <> ''"
     rows = query(installation, f"SELECT ticket, answers, rater_id, item_id {real}")
-    stored = {ticket: CHOICES[answers] for ticket, answers, _, _ in rows}
+    stored = {ticket: json.loads(answers) for ticket, answers, _, _ in rows}
     miscounted = """
         SELECT count(*) FROM study_item p
         LEFT JOIN (SELECT item_id, count(*) AS n FROM study_trial WHERE held GROUP BY item_id) t ON t.item_id = p.id

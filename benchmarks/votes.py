@@ -3,7 +3,7 @@
 Both servers use PostgreSQL with its default settings, and share the machine with it and with the raters. Ours is
 `diptych serve` as it comes, with one vote per request, each committed before its reply. Rounds alternate, and each
 figure is from the median round. CPU time is that of the server and the database together. `ratio` is that of the
-slowest kind of answer.
+slowest kind of answer: a side, a tie, three criteria, a ranking of four or a rating.
 """
 
 import asyncio
@@ -13,19 +13,21 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 import psutil
 
 from benchmarks import otree_peer, stage
-from benchmarks.crowd import SIDES, TIES, Crowd
+from benchmarks.crowd import Crowd
 from benchmarks.installation import Installation
 from benchmarks.services import Postgres, wait_until
 
 RATERS, PROMPTS, METHODS = 16, 1000, 3
 WHOLE_DECK = 3 * PROMPTS
 WARM_UP_S = 2
+OTHER_STUDIES = {"three_criteria": stage.THREE_CRITERIA, "ranking": stage.RANKING, "rating": stage.RATING}
 
 Figures = dict[str, Any]
 
@@ -63,7 +65,7 @@ class Ours:
 
     def __init__(self, installation: Installation, seconds: float, image_size: int) -> None:
         self.installation, self.seconds, self.image_size = installation, seconds, image_size
-        self.acknowledged: dict[int, str] = {}
+        self.acknowledged: dict[int, list[Any]] = {}
         self.cap(WHOLE_DECK)
         self.server = installation.serve()
 
@@ -71,10 +73,16 @@ class Ours:
         size = self.image_size
         stage.open_study(self.installation, prompts=PROMPTS, methods=METHODS, votes_each=votes, image_size=size)
 
-    def round(self, images: bool = False, choices: tuple[str, str] = SIDES) -> Figures:
-        crowd = Crowd(
-            self.installation.port, stage.SLUG, images=images, choices=choices, acknowledged=self.acknowledged
+    def add_study(self, slug: str, kind: stage.Kind) -> Callable[[], Figures]:
+        """Open a study that asks for another kind of answer, on the same server. Returns what runs a round on it."""
+        methods = max(METHODS, kind.voting.get("methods_per_trial", 0))
+        stage.open_study(
+            self.installation, prompts=PROMPTS, methods=methods, votes_each=WHOLE_DECK, slug=slug, kind=kind
         )
+        return partial(self.round, kind=kind, slug=slug)
+
+    def round(self, images: bool = False, kind: stage.Kind = stage.SIDE, slug: str = stage.SLUG) -> Figures:
+        crowd = Crowd(self.installation.port, slug, images=images, kind=kind, acknowledged=self.acknowledged)
         figures = asyncio.run(load(crowd, self.seconds))
         return figures | {"dealing_p99_ms": round(1000 * float(np.percentile(crowd.hand_timings, 99)), 1)}
 
@@ -131,7 +139,8 @@ def measure(seconds: float, rounds: int) -> Figures:
             rounds,
             otree=lambda: asyncio.run(load(peer, seconds)),
             postgres=ours.round,
-            ties=lambda: ours.round(choices=TIES),
+            ties=lambda: ours.round(kind=stage.TIE),
+            **{slug: ours.add_study(slug, kind) for slug, kind in OTHER_STUDIES.items()},
             million_stored=million.round,
             sqlite=sqlite.round,
             with_images=lambda: ours.round(images=True),
@@ -141,15 +150,16 @@ def measure(seconds: float, rounds: int) -> Figures:
         wait_until(lambda: peer.stored() == len(peer.timings), "oTree to store the votes that it acknowledged", 10)
         audits = [stage.audit(side.installation, side.acknowledged) for side in (ours, million, sqlite)]
         rate = {name: figures["votes_per_s"] for name, figures in result.items()}
+        kinds = {"side": "postgres", "tie": "ties"} | {slug: slug for slug in OTHER_STUDIES}
+        ratios = {f"{kind}_ratio": round(rate[run] / rate["otree"], 2) for kind, run in kinds.items()}
         return result | {
             "cores": os.cpu_count(),
             "web_process_mb": largest_web_process_mb(ours.server),
             "discrepancies": sum(sum(audit.values()) for audit in audits),
             "million_share": round(rate["million_stored"] / rate["postgres"], 2),
             "cpu_ratio": round(result["otree"]["cpu_ms_per_vote"] / result["postgres"]["cpu_ms_per_vote"], 2),
-            "side_ratio": round(rate["postgres"] / rate["otree"], 2),
-            "tie_ratio": round(rate["ties"] / rate["otree"], 2),
-            "ratio": round(min(rate["postgres"], rate["ties"]) / rate["otree"], 2),
+            **ratios,
+            "ratio": min(ratios.values()),
         }
 
 
