@@ -6,13 +6,15 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import Q
 
 from analysis.wording import tally
 from study.actions import cleanup, deck, freezing, history, images, jobs
 from study.common import bulk
 from study.common.hashing import digest
 from study.common.progress import Progress, chunks
-from study.models import Candidate, Counting, Draw, Event, Method, Metric, Output, Prompt
+from study.config.rules import Rules
+from study.models import Candidate, Counting, Draw, Event, Method, Metric, Output, Prompt, Study
 from study.models.images import IMPORTED
 
 if TYPE_CHECKING:
@@ -40,31 +42,52 @@ def register(new: Mapping[str, tuple[int, dict[str, Any]]]) -> dict[str, Stored]
 
 @transaction.atomic
 def attach(draws: Iterable[tuple[int, int, int, Stored]]) -> None:
-    """Save draws, each with its method id, prompt id and index. A method's first draw for a prompt is its output."""
+    """Save draws, each with its method id, prompt id and index. A method's first draws for a prompt are its samples."""
     for chunk in chunks(draws):
         rows = [(method, prompt, index, stored.candidate) for method, prompt, index, stored in chunk]
         bulk.insert(Draw(), ["method_id", "prompt_id", "index", "candidate_id"], rows, unless_there=True)
-        firsts = [(method, prompt, *stored) for method, prompt, index, stored in chunk if index == 0]
-        bulk.insert(Output(), ["method_id", "prompt_id", "candidate_id", "image_id"], firsts, unless_there=True)
+        methods = Method.objects.filter(id__in={method for method, *_ in chunk}).select_related("study")
+        samples = {method.pk: method.study.rules.voting.samples for method in methods}
+        _add_outputs((method, prompt, at, *stored) for method, prompt, at, stored in chunk if at < samples[method])
         images.arrived(stored.image for *_, stored in chunk)
 
 
-def store_files(matching: "Matching", name: str, side: int | None, progress: Progress) -> dict[str, list[Stored]]:
+def resample(study: Study) -> None:
+    """Give methods the outputs that a new number of samples calls for. The caller holds the study's lock."""
+    samples = study.rules.voting.samples
+    # That number also decides which candidates compete for each sample.
+    Output.objects.filter(Q(sample__gte=samples) | Q(method__kind=Method.SELECT), method__study=study).delete()
+    draws = Draw.objects.filter(method__study=study, index__lt=samples)
+    _add_outputs(list(draws.values_list("method", "prompt", "index", "candidate", "candidate__image")))
+    Metric.objects.filter(method__study=study).delete()
+    jobs.restart(study.jobs.filter(method__isnull=False))
+
+
+def _add_outputs(rows: Iterable[tuple[int, ...]]) -> None:
+    bulk.insert(Output(), ["method_id", "prompt_id", "sample", "candidate_id", "image_id"], rows, unless_there=True)
+
+
+def store_files(
+    matching: "Matching", name: str, rules: Rules | int | None, progress: Progress
+) -> dict[str, list[Stored]]:
     """Store users' images by prompt id, for the method `name`. This is the slow half of an import; no study changes."""
+    rules = rules if isinstance(rules, Rules) else Rules(image_size=rules)
+    shown = 0 if rules.voting.grid else rules.voting.samples
     files = matching.matched
     added = images.add_files(
         [file for group in files.values() for file in group],
         progress,
         f"images for {name}",
         known=matching.hashes,
-        for_raters={group[0].name for group in files.values()},
-        side=side,
+        for_raters={file.name for group in files.values() for file in group[:shown]},
+        side=rules.image_size,
     )
-    in_order = chain.from_iterable(map(_imported, chunks(added)))
+    in_order = chain.from_iterable(map(imported, chunks(added)))
     return {prompt: list(islice(in_order, len(group))) for prompt, group in files.items()}
 
 
-def _imported(added: list[tuple[int, str]]) -> list[Stored]:
+def imported(added: list[tuple[int, str]]) -> list[Stored]:
+    """The candidates of stored files, given the id and hash of each."""
     keyed = [(digest("import", sha256), image) for image, sha256 in added]
     stored = find(key for key, _ in keyed)
     stored |= register({key: (image, IMPORTED) for key, image in keyed if key not in stored})
@@ -82,7 +105,12 @@ def import_images(method: Method, files: Mapping[str, list[Stored]], *, replace:
     for key, candidate in method.draws.order_by("index").values_list("prompt__key", "candidate").iterator():
         had[key].append(candidate)
     wanted = {key: group for key, group in files.items() if [s.candidate for s in group] != had.get(key)}
-    stale = [key for key in had if key in wanted or (replace and not voted and key not in files)]
+    # Samples that a prompt lacked may follow those that it has, which changes nothing that raters have seen.
+    short = {key for key, group in had.items() if len(group) < study.rules.voting.samples}
+    filled = {key for key in short & wanted.keys() if [s.candidate for s in wanted[key][: len(had[key])]] == had[key]}
+    stale = [
+        key for key in had if key not in filled and (key in wanted or (replace and not voted and key not in files))
+    ]
     if stale and voted:
         raise freezing.refusal(
             study, f"the images of “{method}” for prompt {stale[0]} cannot change", "Import them as a new method"
@@ -97,7 +125,7 @@ def import_images(method: Method, files: Mapping[str, list[Stored]], *, replace:
     if wanted or stale:
         Metric.objects.filter(method__in=dependants).delete()
         jobs.restart(study.jobs.filter(method__in=dependants[1:]))
-        replaced = len(wanted.keys() & had.keys())
+        replaced = len(wanted.keys() & had.keys() - filled)
         effect = {"added": len(wanted) - replaced, "replaced": replaced, "removed": len(stale) - replaced}
         text = f"Imported images for “{method}” (prompts: {tally(effect)})"
         history.record(study, Event.Kind.IMAGES, text, after={"method": method.name} | effect)
@@ -116,6 +144,6 @@ def remember_counting(method: Method, keys: dict[str, Any]) -> None:
     Counting.objects.update_or_create(method=method, defaults={"keys": keys})
 
 
-def store_selection(method: Method, prompt: Prompt, chosen: Draw, selection: dict[str, Any]) -> None:
+def store_selection(method: Method, prompt: Prompt, chosen: Draw, selection: dict[str, Any], sample: int = 0) -> None:
     defaults = {"candidate_id": chosen.candidate_id, "image_id": chosen.candidate.image_id, "selection": selection}
-    Output.objects.get_or_create(method=method, prompt=prompt, defaults=defaults)
+    Output.objects.get_or_create(method=method, prompt=prompt, sample=sample, defaults=defaults)

@@ -15,9 +15,9 @@ from study.common import files
 from study.common.parallel import finish, in_threads
 from study.common.progress import chunks
 from study.media import originals, renditions, storage
-from study.models import Candidate, Draw, Image, ImageReport, Item, Output, Prompt, Review, Slot, Study
+from study.models import Candidate, Draw, Image, ImageReport, Item, Output, Prompt, Review, Slot, Study, Tile
 from study.models.images import IMPORTED
-from study.queries.availability import paths_of, rendition_paths
+from study.queries.availability import copies_of, paths_of, rendition_paths
 
 PATIENCE = timedelta(days=1)  # How long a file may wait for the row that its writer is about to add.
 
@@ -52,26 +52,24 @@ def _unused() -> QuerySet[Image]:
         ~Exists(Output.objects.filter(image=OuterRef("pk"))),
         ~Exists(Draw.objects.filter(candidate__image=OuterRef("pk"))),
         ~Exists(Slot.objects.filter(image=OuterRef("pk"))),
+        ~Exists(Tile.objects.filter(image=OuterRef("pk"))),
+        ~Exists(Item.objects.filter(reference=OuterRef("pk"))),
         ~Exists(Prompt.objects.filter(reference=OuterRef("pk"))),
     )
 
 
 def drop_renditions_after_commit(study: Study, items: QuerySet[Item]) -> None:
     """For items that are about to be deleted. A copy that another item of the study shows is kept."""
-    slots = Slot.objects.filter(item__in=items)
-    images = set(slots.values_list("image", flat=True))
+    images = set(Slot.objects.filter(item__in=items).values_list("image", flat=True))
     if images:
-        transaction.on_commit(partial(drop_renditions, study, paths_of(study.salt, slots), images))
+        images.update(items.exclude(reference=None).values_list("reference", flat=True))
+        transaction.on_commit(partial(drop_renditions, study, paths_of(study.salt, items), images))
 
 
 def drop_renditions(study: Study, paths: Collection[str], images: Collection[int]) -> None:
     """Delete those copies of the images that no item of the study shows."""
     salt = Study.objects.filter(pk=study.pk).values_list("salt", flat=True).first()
-    shown: set[str] = set()
-    for chunk in chunks(images):
-        # Given the study in SQL, SQLite would start from it and walk all of its items.
-        rows = Slot.objects.filter(image__in=chunk).values_list("item__study", "image", "item__width", "item__height")
-        shown |= {renditions.path_of(salt, *row) for owner, *row in rows if salt and owner == study.pk}
+    shown = {path for chunk in chunks(images) for path, _ in copies_of(study.pk, salt, chunk)} if salt else set()
     _delete(set(paths) - shown)
 
 

@@ -1,62 +1,27 @@
-"""Building the deck: an item for each comparison and prompt, from the outputs that the study has now."""
+"""Building the deck: an item for each comparison, prompt and sample, from the outputs that the study has now."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import timedelta
-from functools import cache, partial
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, ProtectedError, Q, QuerySet
 from django.db.models.functions import Now
 
-from study.actions import checks, cleanup, counts, freezing, jobs, rendering
-from study.actions.rendering import Copy
-from study.common import actor, bulk
-from study.common.hashing import fingerprint_of
-from study.common.progress import Progress, chunks, silent
+from study.actions import checks, cleanup, composing, counts, freezing, jobs, rendering, stocking
+from study.common import actor
+from study.common.progress import Progress, silent
 from study.config.job_kinds import GENERATION, REFRESH_DECK
 from study.errors import UserError
-from study.media.renditions import SMALLEST, Size
-from study.models import Arm, Item, Job, Output, Slot, Study, Trial
+from study.media.renditions import SMALLEST
+from study.models import Item, Job, Study, Tile, Trial
 from study.models.studies import new_secret
-from study.models.voting import new_order
-from study.queries import canvas
-from study.queries.availability import withheld
-from study.queries.canvas import Frame
+from study.queries import tiles
 from study.queries.job_status import light_jobs
 
-LIVE, IDENTICAL, WITHHELD = Item.Status.LIVE, Item.Status.IDENTICAL, Item.Status.WITHHELD
+LIVE, WITHHELD = Item.Status.LIVE, Item.Status.WITHHELD
 HEAD_START = timedelta(minutes=10)  # Over the background process, for whoever made a change and can wait.
-
-
-class Shown(NamedTuple):
-    image: int
-    pixels: str
-    withheld: str
-    size: Size
-
-
-class Planned(NamedTuple):
-    """An item as it should be. `stored` is the id of the one that is so already, apart from its status."""
-
-    comparison: int
-    prompt: int
-    shown: list[Shown]
-    frame: Frame
-    stored: int | None
-    was: str | None
-
-    @property
-    def status(self) -> str:
-        if any(each.withheld for each in self.shown):
-            return WITHHELD.value
-        return IDENTICAL.value if len({each.pixels for each in self.shown}) == 1 else LIVE.value
-
-    @property
-    def needs(self) -> set[Copy]:
-        """The renditions that must be made before raters can be dealt it."""
-        return {(each.image, self.frame) for each in self.shown} if self.status == LIVE != self.was else set()
 
 
 def build(study: Study, progress: Progress = silent, prompts: Collection[int] | None = None) -> None:
@@ -66,44 +31,66 @@ def build(study: Study, progress: Progress = silent, prompts: Collection[int] | 
         prompts = None
     if prompts is None:
         _forget_other_fit(study)
-    # Rendering takes long, so it comes before the lock. Raters go on with the old deck meanwhile.
-    needed = {copy for planned, _ in _plan(study, prompts) for item in planned for copy in item.needs}
-    with rendering.copies(study, needed, progress), transaction.atomic():
-        _lock_unchanged(study)
-        for planned, stale in _plan(study, prompts):
-            if stale:
-                discard(study, Item.objects.filter(id__in=stale))
-            # Whatever arrived during the rendering waits for the next build.
-            _store(study, [item for item in planned if item.needs <= needed])
-        live = study.items.filter(comparison__isnull=False, status=LIVE)
-        sizes = live.values_list("width", "height").annotate(count=Count("id")).order_by("-count", "width", "height")
-        study.canvas = list(next(iter(sizes[:1]), (SMALLEST, SMALLEST))[:2])
-        study.deck_size = live.values("fingerprint").distinct().count()
-        study.save(update_fields=["canvas", "deck_size"])
-        checks.withhold_unusable(study)
-        if prompts is None:
-            checks.restock(study)
-        counts.void(Trial.objects.filter(rater__study=study, item__status=WITHHELD))
+    _build_items(study, progress, prompts)
+    if prompts is None:
+        _restock_checks(study, progress)
     _build_checks(study, progress)
 
 
+def _build_items(study: Study, progress: Progress, prompts: Collection[int] | None) -> None:
+    # Composing and rendering take long, so they come before the lock. Raters go on with the old deck meanwhile.
+    batches = stocking.plan(study, prompts, {}) if study.rules.voting.grid else ()
+    grids = {grid for planned, _ in batches for item in planned for grid in item.grids}
+    with composing.composed(grids, progress) as composed:
+        batches = stocking.plan(study, prompts, composed)
+        needed = {copy for planned, _ in batches for item in planned for copy in item.needs}
+        with rendering.copies(study, needed, progress), transaction.atomic():
+            _lock_unchanged(study)
+            for planned, stale in stocking.plan(study, prompts, composed):
+                if stale:
+                    discard(study, Item.objects.filter(id__in=stale))
+                # Whatever arrived during the rendering waits for the next build.
+                stocking.store(study, [item for item in planned if item.needs <= needed])
+            _measure(study)
+            checks.withhold_unusable(study)
+            counts.void(Trial.objects.filter(rater__study=study, item__status=WITHHELD))
+
+
+def _measure(study: Study) -> None:
+    live = study.items.filter(comparison__isnull=False, status=LIVE)
+    sizes = live.values_list("width", "height").annotate(count=Count("id")).order_by("-count", "width", "height")
+    study.canvas = list(next(iter(sizes[:1]), (SMALLEST, SMALLEST))[:2])
+    study.deck_size = live.filter(comparison__retired=False).values("fingerprint").distinct().count()
+    study.save(update_fields=["canvas", "deck_size"])
+
+
+def _restock_checks(study: Study, progress: Progress) -> None:
+    planned = checks.lacking(study)
+    if not planned:
+        return
+    composites = {composite for check in planned for composite in check.composites}
+    with composing.composed(composites, progress) as composed, transaction.atomic():
+        _lock_unchanged(study)
+        checks.store(study, planned, composed)
+
+
 def _build_checks(study: Study, progress: Progress) -> None:
-    waiting = checks.waiting(study, resize=not freezing.has_votes(study))
-    needed = {(image, frame) for frame, images in waiting.values() for image in images}
+    waiting = checks.waiting(study, resize=not freezing.has_own_votes(study))
+    needed = {copy for check in waiting.values() for copy in rendering.needed_by(*check)}
     if not needed:
         return
     with rendering.copies(study, needed, progress), transaction.atomic():
         _lock_unchanged(study)
         cleanup.drop_renditions_after_commit(study, Item.objects.filter(id__in=waiting))
-        for item, (frame, _) in waiting.items():
-            Item.objects.filter(pk=item).update(status=LIVE, **frame._asdict())
+        for item, (frame, _, reference) in waiting.items():
+            Item.objects.filter(pk=item).update(status=LIVE, reference=reference, **frame._asdict())
         checks.withhold_unusable(study)
 
 
 def _lock_unchanged(study: Study) -> None:
     freezing.lock(study)
     if not Study.objects.filter(pk=study.pk, salt=study.salt).exists():
-        raise UserError("The study's fit changed while its images were being prepared. Try again.")
+        raise UserError("The study's settings changed while its images were being prepared. Try again.")
 
 
 @transaction.atomic
@@ -113,7 +100,7 @@ def _forget_other_fit(study: Study) -> None:
     if not other.exists():
         return
     freezing.lock(study)
-    if not freezing.has_votes(study):
+    if not freezing.has_own_votes(study):
         cleanup.drop_renditions_after_commit(study, study.items.checks())
         study.items.checks().update(status=WITHHELD)
         discard(study, study.items.filter(comparison__isnull=False))
@@ -159,6 +146,8 @@ def discard(study: Study, items: QuerySet[Item]) -> None:
     """Delete items that have no votes, with the trials dealt from them. The caller holds the study's lock."""
     counts.delete(Trial.objects.filter(~Q(state=Trial.State.ANSWERED) | Q(rater__preview=True), item__in=items))
     cleanup.drop_renditions_after_commit(study, items)
+    if Tile.objects.filter(item__in=items).exists() or items.exclude(reference=None).exists():
+        cleanup.drop_images_after_commit()
     try:
         items.delete()
     except ProtectedError:
@@ -167,7 +156,7 @@ def discard(study: Study, items: QuerySet[Item]) -> None:
 
 def discard_checks(study: Study, images: QuerySet[Any, Any]) -> None:
     """Delete the automatic attention checks that show any of the images. One that was answered is only withheld."""
-    showing = study.items.checks().filter(supplied=False, id__in=Slot.objects.filter(image__in=images).values("item"))
+    showing = study.items.checks().filter(tiles.showing(images), supplied=False)
     answered = Trial.objects.filter(item__in=showing, state=Trial.State.ANSWERED, rater__preview=False)
     discard(
         study,
@@ -176,70 +165,13 @@ def discard_checks(study: Study, images: QuerySet[Any, Any]) -> None:
     showing.update(status=WITHHELD)
 
 
+def renew_supplied_checks(study: Study) -> None:
+    """Make them again, in the form that the study now needs. The caller holds the study's lock."""
+    supplied = checks.supplied(study)
+    discard(study, study.items.checks().filter(supplied=True))
+    checks.supply(study, supplied)
+
+
 def _refresh_if_queued(study: Study, progress: Progress) -> None:
     if light_jobs(REFRESH_DECK, study, Job.UNFINISHED).exists():
         refresh_and_dequeue(study, progress)
-
-
-def _plan(study: Study, prompts: Collection[int] | None) -> Iterator[tuple[list[Planned], list[int]]]:
-    """Some at a time: the items that the outputs call for, and the ids of stored ones that they do not."""
-    arms, frozen = study.arms("id"), freezing.has_votes(study)
-    frame_of = cache(partial(canvas.frame_of, side=study.rules.image_size, fit=canvas.chosen_fit(study)))
-    for some in chunks(study.pool.prompts.values_list("id", flat=True) if prompts is None else prompts):
-        outputs = _outputs(study, some)
-        for comparison, methods in arms.items():
-            stored, planned = _stored(comparison, some), []
-            for prompt in some:
-                shown = [outputs[method, prompt] for method in methods if (method, prompt) in outputs]
-                if len(shown) < len(methods):
-                    continue
-                key, frame = (prompt, *(each.image for each in shown)), frame_of(tuple(each.size for each in shown))
-                # Once there are votes, an item stays as raters have seen it.
-                if key in stored and (stored[key][1] == frame or (frozen and stored[key][1].width)):
-                    pk, kept, status = stored.pop(key)
-                    planned.append(Planned(comparison, prompt, shown, kept, pk, status))
-                elif frame:
-                    planned.append(Planned(comparison, prompt, shown, frame, None, None))
-            yield planned, [pk for pk, *_ in stored.values()]
-
-
-def _outputs(study: Study, prompts: list[int]) -> dict[tuple[int, int], Shown]:
-    """By method id and prompt id."""
-    outputs = Output.objects.filter(method__in=study.compared_methods(), prompt__in=prompts)
-    columns = ("method", "prompt", "image", "image__pixels", withheld(study), "image__width", "image__height")
-    return {
-        (m, p): Shown(image, pixels, why, (w, h)) for m, p, image, pixels, why, w, h in outputs.values_list(*columns)
-    }
-
-
-def _stored(comparison: int, prompts: list[int]) -> dict[tuple[int, ...], tuple[int, Frame, str]]:
-    """Each item's id, frame and status, by the ids of its prompt and its images."""
-    items = Item.objects.filter(comparison=comparison, prompt__in=prompts)
-    images = defaultdict(list)
-    for item, image in Slot.objects.filter(item__in=items).order_by("item_id", "slot").values_list("item", "image"):
-        images[item].append(image)
-    rows = items.values_list("id", "prompt", "status", "width", "height", "fit")
-    return {(prompt, *images[pk]): (pk, Frame(w, h, fit), status) for pk, prompt, status, w, h, fit in rows}
-
-
-def _store(study: Study, planned: list[Planned]) -> None:
-    """`planned` are of one comparison."""
-    for item in planned:
-        if item.stored and item.status != item.was:
-            Item.objects.filter(id=item.stored).update(status=item.status)
-    new = {item.prompt: item for item in planned if not item.stored}
-    if not new:
-        return
-    comparison = planned[0].comparison
-    rows = (
-        (prompt, item.status, fingerprint_of(prompt, *(each.pixels for each in item.shown)), new_order(), *item.frame)
-        for prompt, item in new.items()
-    )
-    columns = ["prompt_id", "status", "fingerprint", "order", *Frame._fields]
-    bulk.insert(Item(study=study, comparison_id=comparison), columns, rows)
-    methods = list(Arm.objects.filter(comparison=comparison).order_by("slot").values_list("method", flat=True))
-    ids = Item.objects.filter(comparison=comparison, prompt__in=new).values_list("prompt", "id")
-    slots = (
-        (item, slot, methods[slot], each.image) for prompt, item in ids for slot, each in enumerate(new[prompt].shown)
-    )
-    bulk.insert(Slot(), ["item_id", "slot", "method_id", "image_id"], slots)

@@ -45,8 +45,8 @@ def _by_image(
 ) -> tuple[dict[str, dict[tuple[int, int], list[float]]], int]:
     """By scorer, then by prompt and image. Methods that share an image share its scores."""
     prompts, methods = _prompt_names(study), dict(study.methods.values_list("name", "id"))
-    outputs = Output.objects.filter(method__study=study).values_list("method", "prompt", "image")
-    images = {(method, prompt): image for method, prompt, image in outputs}
+    outputs = Output.objects.filter(method__study=study).values_list("method", "prompt", "sample", "image")
+    images = {(method, prompt, sample): image for method, prompt, sample, image in outputs}
     values: dict[str, dict[tuple[int, int], list[float]]] = defaultdict(lambda: defaultdict(list))
     unused = 0
     for row in rows:
@@ -57,11 +57,25 @@ def _by_image(
             fault = "which could mean several prompts. Give ids" if named else "which is no prompt's id or text"
             raise UserError(f"{where} names “{row['prompt'][:80]}”, {fault}.")
         (prompt,) = named
-        if (methods[method], prompt) in images:
-            values[row["scorer"]][prompt, images[methods[method], prompt]].append(row["score"])
+        image = images.get((methods[method], prompt, _sample(study, row, where)))
+        if image:
+            values[row["scorer"]][prompt, image].append(row["score"])
         else:
             unused += 1
     return values, unused
+
+
+def _sample(study: Study, row: dict[str, Any], where: str) -> int:
+    samples = study.rules.voting.samples
+    if samples == 1:
+        return 0
+    written = str(row.get("sample")).strip().removesuffix(".0")
+    if written not in map(str, range(samples)):
+        raise UserError(
+            f"{where} must say which of the prompt's {samples} images it scores: "
+            f"give it a number from 0 to {samples - 1} in a column called sample."
+        )
+    return int(written)
 
 
 def _prompt_names(study: Study) -> dict[str, set[int]]:

@@ -20,6 +20,7 @@ from study.inputs import placing
 from study.inputs.names import quoted, words
 from study.inputs.rows import PromptRow
 from study.models import Draw, Event, FormerMatch, Method, Metric, Output, Pool, Prompt, Score, Study
+from study.queries import imported_votes
 
 CONTENT = ("text", "category", "questions", "overrides", "reference_id")
 
@@ -139,9 +140,10 @@ def _renumber(pool: Pool, moves: dict[str, str]) -> None:
         freezing.lock(study)
         for some in chunks(prompts) if freezing.has_votes(study) else ():
             item = study.items.filter(prompt__in=some).first()
-            if item:
+            voted = item.prompt if item else imported_votes.voted_prompt(study, some)
+            if voted:
                 instead = "Keep the prompts in their order, or give each its present id in a column called id"
-                raise freezing.refusal(study, f"prompt {item.prompt} cannot get another id", instead)
+                raise freezing.refusal(study, f"prompt {voted} cannot get another id", instead)
     wanted = [moves[prompt.key] for prompt in prompts]
     # No id has outer spaces, so these cannot clash with one that is still to move.
     for keys in ([f" {prompt.pk}" for prompt in prompts], wanted):
@@ -276,11 +278,16 @@ def _forget_in_study(study: Study, field: str, prompts: Sequence[Prompt], verb: 
     outputs = Output.objects.filter(method__in=stale, prompt__in=prompts)
     items = study.items.filter(prompt__in=prompts)
     if field != "text":
-        items = items.of_methods(stale)
+        items = items.of_methods(stale) | (items.exclude(reference=None) if field == "reference_id" else items.none())
     item = items.first()
-    if item and freezing.has_votes(study):
+    voted = item.prompt if item and freezing.has_own_votes(study) else None
+    if not voted and (field in ("text", "reference_id") or stale):
+        voted = imported_votes.voted_prompt(study, prompts)
+    if voted:
         what = "" if field == "text" else f"the {field.removesuffix('_id')} of "
-        raise freezing.refusal(study, f"{what}prompt {item.prompt} cannot be {verb}", "Add a prompt under a new id")
+        raise freezing.refusal(study, f"{what}prompt {voted} cannot be {verb}", "Add a prompt under a new id")
+    if field == "reference_id" and items.filter(supplied=True).exists():
+        deck.renew_supplied_checks(study)  # They take the new photo.
     deck.discard(study, items)
     jobs.restart(study.jobs.filter(prompt__in=prompts))
     outputs.delete()

@@ -1,16 +1,30 @@
 """Making raters' copies of the images that items are about to show."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from study.actions import cleanup
 from study.common.parallel import finish, on_every_core
 from study.common.progress import Progress, chunks, tracked
 from study.media import renditions
-from study.models import Image, Item, Slot, Study
+from study.models import Image, Item, Study
+from study.queries.availability import copies_of
 from study.queries.canvas import Frame
 
-Copy = tuple[int, Frame]  # An image's id, and how an item shows it.
+
+class Copy(NamedTuple):
+    """An image's id, and how an item shows it."""
+
+    image: int
+    frame: Frame
+    is_reference: bool
+
+
+def needed_by(frame: Frame, images: Iterable[int], reference: int | None) -> set[Copy]:
+    """The copies that an item shows."""
+    own = {Copy(image, frame, False) for image in images}
+    return own | {Copy(reference, frame, True)} if reference else own
 
 
 @contextmanager
@@ -22,20 +36,23 @@ def copies(study: Study, needed: Collection[Copy], progress: Progress) -> Iterat
         yield
     finally:
         if orders:
-            cleanup.drop_renditions(study, [order.path for order in orders], {image for image, _ in needed})
+            cleanup.drop_renditions(study, [order.path for order in orders], {copy.image for copy in needed})
 
 
 def _orders(study: Study, needed: Collection[Copy]) -> list[renditions.Order]:
     orders = {}
     for chunk in chunks(sorted(needed)):
-        ids = {image for image, _ in chunk}
-        files = {pk: file for pk, *file in Image.objects.filter(id__in=ids).values_list("id", "sha256", "extension")}
-        # Given the study in SQL, SQLite would start from it and walk all of its items.
-        slots = Slot.objects.filter(image__in=ids)
-        shown = set(slots.values_list("item__study", "item__status", "image", "item__width", "item__height"))
-        for image, (width, height, fit) in chunk:
-            if (study.pk, Item.Status.LIVE, image, width, height) not in shown:
-                path = renditions.path_of(study.salt, image, width, height)
-                sha256, extension = files[image]
-                orders[path] = renditions.Order(sha256, extension, path, (width, height), fit)
+        ids = {copy.image for copy in chunk}
+        rows = Image.objects.filter(id__in=ids).values_list("id", "sha256", "extension", "width", "height")
+        files = {pk: file for pk, *file in rows}
+        shown = {path for path, status in copies_of(study.pk, study.salt, ids) if status == Item.Status.LIVE}
+        for image, frame, is_reference in chunk:
+            sha256, extension, *own_size = files[image]
+            if is_reference:
+                path = renditions.reference_path_of(study.salt, image, *frame.size)
+                size, fit = renditions.scaled(own_size, max(frame.size)), ""
+            else:
+                path, size, fit = renditions.path_of(study.salt, image, *frame.size), frame.size, frame.fit
+            if path not in shown:
+                orders[path] = renditions.Order(sha256, extension, path, size, fit)
     return list(orders.values())

@@ -15,6 +15,7 @@ from typing import Any
 from analysis.errors import InputError
 from study.common.progress import Progress, silent
 from study.inputs import evidence, patterns
+from study.inputs.embedded import Recorded
 from study.inputs.evidence import Claim, Claims
 from study.inputs.limits import IMAGE_FORMATS
 from study.inputs.manifests import Entry, read_manifests
@@ -112,6 +113,20 @@ def match_images(
         matched_by=[source for source in evidence.SAYS if source in by],
         counting=folder.counting,
     )
+
+
+def check_listed(
+    listed: Mapping[str, str],
+    hashes: dict[str, str],
+    records: Mapping[str, Recorded],
+    names: Names,
+    earlier: Mapping[str, Sequence[str]],
+) -> None:
+    """Hold prompt ids that a program gave, by each image's name, to the same evidence as those of a manifest."""
+    folder = _Folder([], names, Naming(match_by="manifest"), None)
+    folder.earlier = _earlier_claims(hashes, earlier, folder)
+    entries = [Entry(image=image, text="", ids=[key]) for image, key in listed.items()]
+    _by_manifest(folder, entries, [evidence.claims_of("embedded", records, names)])
 
 
 def _earlier_claims(hashes: dict[str, str], earlier: Mapping[str, Sequence[str]], folder: _Folder) -> Claims:

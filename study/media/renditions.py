@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from django.core.files.storage import default_storage
@@ -29,7 +30,7 @@ class Order(NamedTuple):
     fit: str
 
 
-def scaled(shape: tuple[float, float], side: int | None) -> Size:
+def scaled(shape: Sequence[float], side: int | None) -> Size:
     """That shape with `side` as its longer side or, by default, its own within SMALLEST and LARGEST."""
     longer = max(shape)
     factor = (side or min(max(longer, SMALLEST), LARGEST)) / longer
@@ -38,7 +39,16 @@ def scaled(shape: tuple[float, float], side: int | None) -> Size:
 
 def name(salt: str, image_id: int, width: int, height: int) -> str:
     """`salt` is the study's. Stored files and raters' links go by this name, so it must never change."""
-    return hashlib.blake2b(f"{image_id} [{width}, {height}]".encode(), key=salt.encode(), digest_size=16).hexdigest()
+    return _opaque(salt, f"{image_id} [{width}, {height}]")
+
+
+def reference_name(salt: str, image_id: int, width: int, height: int) -> str:
+    """Beside images of that size. A reference is shown whole, with a longer side as long as theirs."""
+    return _opaque(salt, f"reference {image_id} {max(width, height)}")
+
+
+def _opaque(salt: str, text: str) -> str:
+    return hashlib.blake2b(text.encode(), key=salt.encode(), digest_size=16).hexdigest()
 
 
 def url(rendition: str) -> str:
@@ -51,6 +61,10 @@ def path(rendition: str) -> str:
 
 def path_of(salt: str, image_id: int, width: int, height: int) -> str:
     return path(name(salt, image_id, width, height))
+
+
+def reference_path_of(salt: str, image_id: int, width: int, height: int) -> str:
+    return path(reference_name(salt, image_id, width, height))
 
 
 def prepared_paths(sha256: str) -> list[str]:
@@ -80,14 +94,18 @@ def make(order: Order) -> None:
     return storage.write(order.path, _encoded(picture, order.size, order.fit))
 
 
-def _encoded(picture: "Picture", size: Size, fit: str) -> bytes:
+def fitted(picture: "Picture", size: Size, fit: str) -> "Picture":
     """Cropped at the centre or, for “pad”, whole and with neutral grey where its shape differs."""
     from PIL import Image, ImageOps
 
-    if picture.size != size and fit == "pad":
-        picture = ImageOps.pad(picture, size, Image.Resampling.LANCZOS, SURROUND)
-    elif picture.size != size:
-        picture = ImageOps.fit(picture, size, Image.Resampling.LANCZOS)
+    if picture.size == size:
+        return picture
+    if fit == "pad":
+        return ImageOps.pad(picture, size, Image.Resampling.LANCZOS, SURROUND)
+    return ImageOps.fit(picture, size, Image.Resampling.LANCZOS)
+
+
+def _encoded(picture: "Picture", size: Size, fit: str) -> bytes:
     encoded = io.BytesIO()
-    picture.save(encoded, "JPEG", quality=95, subsampling=0)
+    fitted(picture, size, fit).save(encoded, "JPEG", quality=95, subsampling=0)
     return encoded.getvalue()

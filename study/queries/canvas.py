@@ -6,9 +6,12 @@ from math import isclose, sqrt
 from typing import NamedTuple
 
 from analysis.wording import counted, listed
+from study.config.rules import Rules
+from study.media import composites
 from study.media.renditions import Size, scaled
 from study.models import Image, Item, Output, Study, Trial
 from study.queries.availability import usable_outputs
+from study.queries.spreads import spreads
 
 CROP, PAD = "crop", "pad"
 UNNOTICED = 0.01  # A difference in aspect ratio. At 512 px it costs an image under three pixels on each side.
@@ -22,16 +25,20 @@ class Frame(NamedTuple):
     height: int
     fit: str
 
+    @property
+    def size(self) -> Size:
+        return self.width, self.height
+
 
 class Unlike(NamedTuple):
-    """A pair whose images differ in shape."""
+    """Images that are compared and differ in shape, as the names of their methods with their sizes."""
 
     prompt: str
-    methods: tuple[str, ...]
-    sizes: list[Size]
+    sample: int
+    images: tuple[tuple[str, Size], ...]
 
     def __str__(self) -> str:
-        sides = (f"{method} {width}×{height}" for method, (width, height) in zip(self.methods, self.sizes, strict=True))
+        sides = (f"{method} {width}×{height}" for method, (width, height) in self.images)
         return f"prompt {self.prompt} ({', '.join(sides)})"
 
 
@@ -53,6 +60,19 @@ def frame_of(sizes: Sequence[Size], side: int | None, fit: str | None) -> Frame 
     return Frame(*scaled((ratio, 1), side), fit)
 
 
+def item_frame(rules: Rules, sizes: Sequence[Size], fit: str | None) -> Frame | None:
+    """For an item with samples of these sizes. In a grid every tile of every slot has the same size."""
+    if not rules.voting.grid:
+        return frame_of(sizes, rules.image_size, fit)
+    tile = frame_of(sizes, None, fit)
+    return Frame(*composites.grid_size(tile.size, rules.voting.samples, rules.image_size), tile.fit) if tile else None
+
+
+def noun(study: Study) -> str:
+    """What messages call the images that are compared for a prompt."""
+    return "pair" if study.rules.voting.methods_per_trial == 2 else "set"
+
+
 def fit_in_use(study: Study) -> str:
     """The fit that raters have voted under. It cannot change, since an image has one copy of each size."""
     fitted = study.items.filter(comparison__isnull=False).exclude(fit="")
@@ -71,10 +91,11 @@ def unfitted(study: Study) -> list[Unlike]:
     if chosen_fit(study):
         return []
     kept = study.items.filter(comparison__isnull=False).exclude(fit="") if fit_in_use(study) else Item.objects.none()
-    return list(_unlike(study, set(kept.values_list("comparison", "prompt__key"))))
+    # Images that are rated one by one make the same set for each of their methods.
+    return list(dict.fromkeys(_unlike(study, set(kept.values_list("comparison", "prompt", "sample")))))
 
 
-def _unlike(study: Study, but: set[tuple[int, str]]) -> Iterator[Unlike]:
+def _unlike(study: Study, but: set[tuple[int, int, int]]) -> Iterator[Unlike]:
     everywhere = list(Image.objects.values_list("width", "height").distinct()[:20])
     if not everywhere or (len(everywhere) < 20 and alike(everywhere)):  # The usual case, and quick to tell.
         return
@@ -82,14 +103,14 @@ def _unlike(study: Study, but: set[tuple[int, str]]) -> Iterator[Unlike]:
     shapes = list(outputs.values_list("image__width", "image__height").distinct())
     if not shapes or alike(shapes):
         return
-    rows = outputs.values_list("method__name", "prompt", "image__width", "image__height")
-    sizes = {(method, prompt): (width, height) for method, prompt, width, height in rows.iterator()}
-    arms = study.arms()
-    for prompt, key in study.pool.prompts.values_list("id", "key"):
-        for comparison, methods in arms.items():
-            shown = [sizes[method, prompt] for method in methods if (method, prompt) in sizes]
-            if len(shown) == len(methods) and not alike(shown) and (comparison, key) not in but:
-                yield Unlike(key, methods, shown)
+    keys, names = dict(study.pool.prompts.values_list("id", "key")), dict(study.methods.values_list("id", "name"))
+    places = {method: place for place, method in enumerate(names)}
+    for spread in spreads(study, retired=False):
+        if spread.is_withheld or alike(spread.sizes) or (spread.comparison, spread.prompt, spread.sample) in but:
+            continue
+        samples = spread.framed if len(spread.entries) > 1 else sorted(spread.framed, key=lambda s: places[s.method])
+        images = dict.fromkeys((names[sample.method], sample.size) for sample in samples)
+        yield Unlike(keys[spread.prompt], spread.sample, tuple(images))
 
 
 def refusal(study: Study) -> str:
@@ -101,10 +122,10 @@ def refusal(study: Study) -> str:
     ways = (
         f'Set fit = "{used}", under which raters have voted already'
         if used
-        else 'Set fit = "crop" to cut both to one shape, or "pad" to add grey borders'
+        else 'Set fit = "crop" to cut them to one shape, or "pad" to add grey borders'
     )
     return (
-        f"In {counted(len(pairs), 'pair')} the images differ in shape, which would tell the methods apart: "
+        f"In {counted(len(pairs), noun(study))} the images differ in shape, which would tell the methods apart: "
         f"{listed([str(pair) for pair in pairs], MOST_LISTED)}. {ways}, or leave those prompts out."
     )
 
@@ -117,7 +138,9 @@ def telltale(study: Study) -> list[str]:
     sizes: dict[tuple[int, int], list[Size]] = {}
     for item, comparison, width, height in slots.iterator():
         sizes.setdefault((comparison, item), []).append((width, height))
-    unlike = {comparison for (comparison, _), shown in sizes.items() if not alike(shown)}
+    # Grids have one size, and a rated image is alone, so there the fit itself says that shapes differed.
+    is_told = study.rules.voting.grid or study.rules.voting.methods_per_trial == 1
+    unlike = {comparison for (comparison, _), shown in sizes.items() if is_told or not alike(shown)}
     if unlike:
         where = listed([" vs ".join(methods) for pk, methods in study.arms().items() if pk in unlike])
         sentences.append(
@@ -125,7 +148,7 @@ def telltale(study: Study) -> list[str]:
         )
     left_out = len(unfitted(study))
     if left_out:
-        sentences.append(f"Left out, because the images differ in shape: {counted(left_out, 'pair')}.")
+        sentences.append(f"Left out, because the images differ in shape: {counted(left_out, noun(study))}.")
     return sentences
 
 
@@ -150,7 +173,7 @@ def shown_sizes(study: Study) -> str:
     items = study.items.filter(comparison__isnull=False, width__gt=0).exclude(status=Item.Status.IDENTICAL)
     sizes = set(items.values_list("width", "height").distinct())
     cropped = items.filter(fit=CROP).count()
-    cut = f" (the images of {counted(cropped, 'pair')} cropped at the centre to one shape)" if cropped else ""
+    cut = f" (the images of {counted(cropped, noun(study))} cropped at the centre to one shape)" if cropped else ""
     return _in_words(sizes) + cut if sizes else ""
 
 

@@ -1,24 +1,64 @@
 """What a study's attention checks can be made of."""
 
+from typing import NamedTuple
+
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from study.models import Item, Output, Slot, Study
-from study.queries.availability import usable_outputs
+from study.config.criteria import SCALE
+from study.config.rules import Rules
+from study.models import Item, Output, Slot, Study, Tile
+from study.queries.availability import usable_outputs, withdrawn
+from study.queries.spreads import Entry, entries_of, look_of
 
 ENOUGH_OUTPUTS = 500
 
 
-def sources(study: Study) -> QuerySet[Output]:
-    """The outputs that automatic checks may show."""
-    return usable_outputs(study).filter(method__in=study.compared_methods()).select_related("prompt", "image")
+class Source(NamedTuple):
+    """What a method shows for a prompt. `reference` is the photo that raters see beside it."""
+
+    method: int
+    prompt: int
+    text: str
+    reference: int | None
+    entry: Entry
+    look: str
 
 
-def can_be_wrong_answer(other: Output, good: Output) -> bool:
-    """The same method's image for another prompt differs from the right one in nothing but its subject."""
+def spoils(rules: Rules) -> bool:
+    """Whether the wrong image of an automatic check is also blurred and speckled.
+
+    Another prompt's image is plainly wrong only in one comparison that is about the prompt. It may well look better,
+    deserve a high rating, or show the same subject as a reference.
+    """
+    first, *others = rules.asked
+    return bool(others) or first.kind == SCALE or first.show_reference or not first.show_prompt
+
+
+def outputs(study: Study) -> QuerySet[Output]:
+    """Those that automatic checks may show."""
+    return usable_outputs(study).filter(method__in=study.compared_methods())
+
+
+def sources(study: Study, most: int, *, at_random: bool) -> list[Source]:
+    with_reference = study.rules.shows_reference
+    chosen = outputs(study).filter(sample=0) if study.rules.voting.grid else outputs(study)
+    chosen = chosen.filter(_has_reference(study)) if with_reference else chosen
+    chosen = chosen.order_by("?") if at_random else chosen
+    rows = list(chosen.values_list("method", "prompt", "sample", "prompt__text", "prompt__reference")[:most])
+    entries = entries_of(study, {row[0] for row in rows}, {row[1] for row in rows})
+    return [
+        Source(method, prompt, text, reference if with_reference else None, entry, look_of(entry))
+        for method, prompt, sample, text, reference in rows
+        if (entry := entries.get((method, prompt, sample))) and not any(each.withheld for each in entry)
+    ]
+
+
+def can_be_wrong_answer(other: Source, good: Source) -> bool:
+    """The same method's image for another prompt or photo differs from the right one in nothing but its subject."""
     return (
-        other.method_id == good.method_id
-        and other.prompt.text != good.prompt.text
-        and other.image.pixels != good.image.pixels
+        other.method == good.method
+        and (other.text, other.reference) != (good.text, good.reference)
+        and other.look != good.look
     )
 
 
@@ -27,14 +67,17 @@ def usable(study: Study) -> QuerySet[Item]:
     supplied = bool(study.rules.checks and study.rules.checks.pairs)
     stock = study.items.checks().filter(supplied=supplied)
     slots = Slot.objects.filter(item__in=stock)
+    if study.rules.shows_reference:
+        stock = stock.filter(_has_reference(study))
     if supplied:
-        unfit = slots.filter(image__in=study.reviews.filter(withdrawn=True).values("image"))
-    else:
-        # The right answer must still be an output for the check's own prompt.
-        own = Output.objects.filter(image=OuterRef("image"), prompt=OuterRef("item__prompt"))
-        moved = Q(slot=F("item__right_slot")) & ~Exists(own)
-        unfit = slots.filter(~Q(image__in=sources(study).values("image")) | moved)
-    return stock.exclude(id__in=unfit.values("item"))
+        return stock.exclude(id__in=slots.filter(image__in=withdrawn(study).values("image")).values("item"))
+    # The right answer must still be an output for the check's own prompt.
+    own = Output.objects.filter(image=OuterRef("image"), prompt=OuterRef("item__prompt"))
+    unfit = ~Q(image__in=outputs(study).values("image")) | (Q(slot=F("item__right_slot")) & ~Exists(own))
+    composed = Exists(Tile.objects.filter(item=OuterRef("item"), slot=OuterRef("slot")))
+    for parts in (slots.filter(~composed), Tile.objects.filter(item__in=slots.values("item"))):
+        stock = stock.exclude(id__in=parts.filter(unfit).values("item"))
+    return stock
 
 
 def count_possible(study: Study) -> int:
@@ -43,11 +86,15 @@ def count_possible(study: Study) -> int:
     assert rules
     if rules.pairs:
         return usable(study).count()
-    outputs = list(sources(study).defer("prompt__questions")[:ENOUGH_OUTPUTS])
-    different = set()
-    for good in outputs:
-        if any(can_be_wrong_answer(other, good) for other in outputs):
-            different.add((good.prompt_id, good.image.pixels))
+    found, different = sources(study, ENOUGH_OUTPUTS, at_random=False), set()
+    for good in found:
+        if any(can_be_wrong_answer(other, good) for other in found):
+            different.add((good.prompt, good.look))
         if len(different) == rules.exclude_after:
             break
     return len(different)
+
+
+def _has_reference(study: Study) -> Q:
+    """For rows with a prompt."""
+    return Q(prompt__reference__isnull=False) & ~Q(prompt__reference__in=withdrawn(study).values("image"))

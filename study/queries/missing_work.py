@@ -15,6 +15,7 @@ from study.config import recipes
 from study.config.job_kinds import COMMAND_LANE, ENDPOINT_LANE
 from study.errors import UserError
 from study.models import Draw, Method, Output, Study
+from study.queries.availability import expected
 
 PNG_BYTES_PER_PIXEL = 1.8
 RENDITION_BYTES = 150_000
@@ -41,7 +42,7 @@ class Estimate:
 
 
 def candidates_from(selector: Method, source: Method) -> int | None:
-    """How many of a source's candidates a selector looks at. None is all that were imported."""
+    """How many of a source's candidates a selector looks at for one sample. None is all that were imported."""
     return selector.settings["candidates"] or (recipes.DEFAULT_CANDIDATES if source.generates else None)
 
 
@@ -53,7 +54,7 @@ def estimate(study: Study) -> Estimate:
         if job.kind == "draw":
             images[job.method_id] += job.weight
     drawing = [method for method in study.methods.all() if images[method.pk]]
-    outputs = study.pool.prompts.count() * study.methods.count() - Output.objects.filter(method__study=study).count()
+    outputs = expected(study) * study.methods.count() - Output.objects.filter(method__study=study).count()
     space = sum(images[method.pk] * _bytes_per_image(method) for method in drawing)
     return Estimate(
         images={method.name: images[method.pk] for method in drawing},
@@ -66,10 +67,11 @@ def generation_jobs(study: Study) -> Iterator[Wanted]:
     """Prompt by prompt, so that a batch holds the methods that may share an image."""
     methods = {method.name: method for method in study.methods.all()}
     selectors = {method: 0 for method in methods.values() if method.kind == Method.SELECT}
-    wanted = {method: 1 for method in methods.values() if method.generates}
+    samples = study.rules.voting.samples
+    wanted = {method: samples for method in methods.values() if method.generates}
     for selector in selectors:
         for source in (methods[name] for name in selector.sources):
-            count = candidates_from(selector, source) or 1
+            count = (candidates_from(selector, source) or 1) * samples
             selectors[selector] += count
             if source.generates:
                 wanted[source] = max(wanted[source], count)
@@ -79,7 +81,9 @@ def generation_jobs(study: Study) -> Iterator[Wanted]:
     for prompts in chunks(study.pool.prompts.values_list("id", flat=True)):
         draws = Draw.objects.filter(method__in=methods.values(), prompt__in=prompts)
         drawn = {(m, p): count for m, p, count in draws.values_list("method", "prompt").annotate(Count("id"))}
-        selected = set(Output.objects.filter(method__in=selectors, prompt__in=prompts).values_list("method", "prompt"))
+        selected = Counter(
+            Output.objects.filter(method__in=selectors, prompt__in=prompts).values_list("method", "prompt")
+        )
         unscreened = set(
             draws.filter(candidate__image__unsafe=None).values_list("prompt", flat=True) if screening else ()
         )
@@ -92,7 +96,7 @@ def generation_jobs(study: Study) -> Iterator[Wanted]:
             if screening and prompt in unscreened:
                 yield Wanted("screen", "safety", prompt_id=prompt)
             for selector, field in selectors.items():
-                if (selector.pk, prompt) not in selected:
+                if selected[selector.pk, prompt] < samples:
                     yield Wanted("select", selector.settings["scorer"], selector.pk, prompt, weight=field)
 
 

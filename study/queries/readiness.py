@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef
-
 from analysis.wording import counted, listed, tally
 from study.config.job_kinds import GENERATION, REFRESH_DECK
-from study.models import Job, Method, Output, Study
+from study.models import Draw, Job, Method, Study
 from study.models.voting import now_ms
-from study.queries import availability, canvas, checks, job_status, screening
+from study.queries import availability, canvas, checks, job_status, practice, quorum, screening
 from study.queries.shareable import awaiting_review
+from study.queries.spreads import spreads
 
 OK, WARN, TODO = "ok", "warn", "todo"
 
@@ -33,10 +32,13 @@ def obstacles(study: Study) -> list[str]:
 def findings(study: Study) -> list[Finding]:
     prompts, methods = study.pool.prompts.count(), list(study.methods.all())
     found = [Finding(OK if prompts else TODO, f"{counted(prompts, 'prompt')} in the pool “{study.pool}”.")]
-    found += _images(study, methods, prompts)
-    if len(methods) < 2:
-        text = "Add a second method to compare it with." if methods else "Add the images of two methods to compare."
-        return [*found, Finding(TODO, text, "upload", "Upload images")]
+    found += [*_references(study), *_images(study, methods), *_unshown(study, methods)]
+    lacking = practice.lacking_pictures(study, study.rules)
+    if lacking:
+        found.append(Finding(TODO, f"The practice lacks pictures: {listed(lacking)}.", "pictures", "Upload pictures"))
+    needed = study.rules.voting.methods_per_trial
+    if len(methods) < needed:
+        return [*found, Finding(TODO, _more_methods(len(methods), needed), "upload", "Upload images")]
     found += _comparisons(study)
     shapes = canvas.refusal(study)
     if shapes:
@@ -55,6 +57,9 @@ def reason_to_close(study: Study, dealt: int | None = None) -> str:
         dealt = sum(study.comparisons.values_list("dealt", flat=True)) if dealt is None else dealt
         if dealt >= target and screening.counted_votes(study).count() >= target:
             return f"it has reached its target of {target:,} votes"
+    wanted = study.rules.voting.votes_per_pair
+    if wanted and dealt != 0 and quorum.is_reached(study):
+        return f"every {canvas.noun(study)} has its {counted(wanted, 'vote')}"
     return ""
 
 
@@ -71,11 +76,36 @@ def needs_worker(method: Method, missing: dict[str, int]) -> bool:
     return "unscreened" in missing or (method.kind != Method.IMPORT and bool(missing.keys() & {"absent", "failed"}))
 
 
-def _images(study: Study, methods: list[Method], prompts: int) -> Iterator[Finding]:
-    missing = availability.missing(study)
+def _more_methods(had: int, needed: int) -> str:
+    if needed == 1:
+        return "Add the images of a method to rate."
+    if needed == 2:
+        return "Add a second method to compare it with." if had else "Add the images of two methods to compare."
+    return f"A trial shows {needed} methods, and the study has {had}. Add more, or lower voting.methods_per_trial."
+
+
+def _references(study: Study) -> Iterator[Finding]:
+    showing = [each.name for each in study.rules.asked if each.show_reference]
+    if not showing:
+        return
+    lacking = list(study.pool.prompts.filter(reference=None).values_list("key", flat=True))
+    if lacking:
+        text = (
+            f"The criterion “{showing[0]}” shows a reference photo, and there is none for "
+            f"{counted(len(lacking), 'prompt')}: {listed(lacking)}. Add the photos, or leave those prompts out."
+        )
+        yield Finding(TODO, text, "photos", "Upload photos")
+    else:
+        yield Finding(OK, "Every prompt has a reference photo.")
+
+
+def _images(study: Study, methods: list[Method]) -> Iterator[Finding]:
+    missing, wanted, samples = availability.missing(study), availability.expected(study), study.rules.voting.samples
     complete = [method.name for method in methods if not missing[method.name]]
     if complete:
-        yield Finding(OK, f"Every prompt has an image from {listed(complete)}.")
+        yield Finding(
+            OK, f"Every prompt has {'an image' if samples == 1 else f'{samples} images'} from {listed(complete)}."
+        )
     busy = study.jobs.filter(kind__in=GENERATION, state__in=Job.UNFINISHED).exists()
     # A method that joins later may be empty for a while. That must not keep a paused study from going on.
     needed = study.compared_methods() if study.state == Study.State.DRAFT else set()
@@ -83,9 +113,12 @@ def _images(study: Study, methods: list[Method], prompts: int) -> Iterator[Findi
         reasons = missing[method.name]
         if not reasons:
             continue
-        ready = prompts - sum(reasons.values())
+        ready = wanted - sum(reasons.values())
         level = TODO if method.pk in needed and not ready else WARN
-        text = f"{method} has images for {ready:,} of {counted(prompts, 'prompt')} ({tally(reasons)})."
+        if samples == 1:
+            text = f"{method} has images for {ready:,} of {counted(wanted, 'prompt')} ({tally(reasons)})."
+        else:
+            text = f"{method} has {ready:,} of {counted(wanted, 'image')}, at {samples} a prompt ({tally(reasons)})."
         if needs_worker(method, reasons):
             yield Finding(level, text, "generation", "See progress" if busy else "Generate images")
         elif "absent" in reasons:
@@ -94,12 +127,30 @@ def _images(study: Study, methods: list[Method], prompts: int) -> Iterator[Findi
             yield Finding(level, text, "review", "Review")
 
 
+def _unshown(study: Study, methods: list[Method]) -> Iterator[Finding]:
+    """Imported images that neither a rater nor a selector would see."""
+    samples, sources = study.rules.voting.samples, {name for method in methods for name in method.sources}
+    imports = (method for method in methods if method.kind == Method.IMPORT and method.name not in sources)
+    names = [method.name for method in imports if Draw.objects.filter(method=method, index=samples).exists()]
+    if names:
+        text = (
+            f"Raters see the first {'image' if samples == 1 else f'{samples} images'} of each prompt, and there are "
+            f"more from {listed(names)}. To show them, raise voting.samples."
+        )
+        yield Finding(WARN, text, "settings", "Settings")
+
+
 def _comparisons(study: Study) -> Iterator[Finding]:
-    compared = study.arms().values()
-    if not compared:
-        yield Finding(TODO, "Choose which methods to compare.", "comparisons", "Choose comparisons")
+    compared, baseline = study.arms(retired=False).values(), study.rules.baseline
+    if baseline and not study.methods.filter(name=baseline).exists():
+        yield Finding(TODO, f"The baseline “{baseline}” is not among the methods.", "upload", "Upload images")
         return
-    yield Finding(OK, f"Raters compare {listed([' vs '.join(names) for names in compared])}.")
+    if not compared:
+        text = "Every comparison is retired." if study.arms() else "Choose which methods to compare."
+        yield Finding(TODO, text, "comparisons", "Choose comparisons")
+        return
+    verb = "rate" if study.rules.voting.methods_per_trial == 1 else "compare"
+    yield Finding(OK, f"Raters {verb} {listed([' vs '.join(names) for names in compared])}.")
     idle = uncompared(study)
     if idle:
         yield Finding(WARN, f"In no comparison: {listed(idle)}.", "comparisons", "Choose comparisons")
@@ -107,11 +158,8 @@ def _comparisons(study: Study) -> Iterator[Finding]:
 
 def _voting(study: Study) -> Iterator[Finding]:
     """What would leave raters with nothing to do. It goes by the outputs, since a draft has no deck yet."""
-    if not _any_item(study, different=True):
-        if _any_item(study, different=False):
-            text = "Every pair is two identical images, so there is nothing to vote on."
-        else:
-            text = "No prompt has usable images from both methods of a comparison."
+    text = _why_empty(study)
+    if text:
         yield Finding(TODO, text, "gallery", "See the images")
         return
     rules = study.rules.checks
@@ -125,15 +173,19 @@ def _voting(study: Study) -> Iterator[Finding]:
         yield Finding(TODO, text, "settings", "Settings")
 
 
-def _any_item(study: Study, *, different: bool) -> bool:
-    usable = Output.objects.alias(why=availability.withheld(study)).filter(why="")
-    for first, *others in study.arms("id").values():
-        rivals = usable.filter(method__in=others, prompt=OuterRef("prompt"))
-        if different:
-            rivals = rivals.exclude(image__pixels=OuterRef("image__pixels"))
-        if usable.filter(Exists(rivals), method=first).exists():
-            return True
-    return False
+def _why_empty(study: Study) -> str:
+    """Why raters would have nothing to judge, if so."""
+    voting, identical = study.rules.voting, False
+    for spread in spreads(study, at_once=200, retired=False):
+        if not spread.is_withheld and not spread.is_identical:
+            return ""
+        identical |= not spread.is_withheld
+    if identical:
+        same = "pair is two identical images" if voting.methods_per_trial == 2 else "set is of identical images"
+        return f"Every {same}, so there is nothing to vote on."
+    images = f"all {voting.samples} usable images for a grid" if voting.grid else "usable images"
+    methods = {1: "any method", 2: "both methods of a comparison"}.get(voting.methods_per_trial)
+    return f"No prompt has {images} from {methods or 'all methods of a comparison'}."
 
 
 def _unfinished(study: Study) -> Iterator[Finding]:

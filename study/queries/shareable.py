@@ -3,10 +3,10 @@
 This is stricter than what raters may see: an image that is flagged or reported is held back until somebody keeps it.
 """
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 
-from study.models import Draw, Image, ImageReport, Output, Study
-from study.queries.availability import usable_outputs
+from study.models import Draw, Image, ImageReport, Output, Slot, Study, Tile
+from study.queries.availability import usable_outputs, withdrawn
 
 
 def awaiting_review(study: Study) -> dict[int, int]:
@@ -20,6 +20,24 @@ def awaiting_review(study: Study) -> dict[int, int]:
 def shareable_outputs(study: Study) -> QuerySet[Output]:
     reported = _new_reports(study).values("image")
     return usable_outputs(study).exclude(image__in=reported).exclude(image__in=_flagged(study))
+
+
+def shareable_grids(study: Study) -> QuerySet[Image]:
+    """The grids that raters compare, without any that has an image in it which may not go out."""
+    if not study.rules.voting.grid:
+        return Image.objects.none()
+    slots = Slot.objects.filter(item__study=study, item__comparison__isnull=False)
+    tiles = Tile.objects.filter(item=OuterRef("item"), slot=OuterRef("slot"))
+    barred = slots.filter(Exists(tiles.exclude(image__in=shareable_outputs(study).values("image"))))
+    return Image.objects.filter(id__in=slots.values("image")).exclude(id__in=barred.values("image"))
+
+
+def shareable_references(study: Study) -> QuerySet[Image]:
+    """The photos that raters see beside the images."""
+    photos = Image.objects.filter(id__in=study.items.exclude(reference=None).values("reference"))
+    for barred in (withdrawn(study).values("image"), _new_reports(study).values("image"), _flagged(study)):
+        photos = photos.exclude(id__in=barred)
+    return photos
 
 
 def _new_reports(study: Study) -> QuerySet[ImageReport]:

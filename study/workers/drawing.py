@@ -42,8 +42,10 @@ def draw(jobs: list[Job], state: WorkerState) -> None:
         candidates.attach(
             (job.method.pk, job.prompt.pk, index, stored[request.key])
             for job, requests in wanted.items()
-            if job.method and job.prompt and not job.error
+            # One sample that is refused does not cost its prompt the others.
+            if job.method and job.prompt and job.study and (not job.error or job.study.rules.voting.samples > 1)
             for index, request in enumerate(requests)
+            if request.key in stored
         )
         for method, recipe in recipe_of.items():
             pinning.fill_in_defaults(method, recipe["settings"])

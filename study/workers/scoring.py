@@ -1,6 +1,7 @@
 """The jobs that write questions, score images and select the best."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from generation import registry
 from generation.contract import GenerationError
@@ -29,13 +30,23 @@ def write_questions(jobs: list[Job], state: WorkerState) -> None:
 
 
 def select(jobs: list[Job], state: WorkerState) -> None:
-    """Keep each prompt's best candidate. A tie goes to the lowest seed, then to the source that is named first."""
+    """Keep each sample's best candidate. A tie goes to the lowest seed, then to the source that is named first."""
     study, scorer = jobs[0].study, jobs[0].lane
     assert study
-    fields = {job: _field(study, job) for job in jobs}
+    fields: dict[tuple[Job, int], list[Draw]] = {}
+    failure = None
+    for job in jobs:
+        sources = _candidates(study, job)
+        for sample in range(study.rules.voting.samples):
+            try:
+                fields[job, sample] = _field(job, sources, sample, study.rules.voting.samples)
+            except GenerationError as error:  # The prompt's other samples are selected all the same.
+                failure = failure or error
+    if failure and (len(jobs) > 1 or not fields):
+        raise failure
     values = _scores(jobs, [(d.prompt, d.candidate.image) for field in fields.values() for d in field], state)
     sign = -1 if scorer in LOWER_IS_BETTER else 1
-    for job, field in fields.items():
+    for (job, sample), field in fields.items():
         assert job.method and job.prompt
         scored = {draw: values[draw.prompt_id, draw.candidate.image_id] for draw in field}
         best = max(scored, key=lambda draw: sign * scored[draw])
@@ -47,7 +58,9 @@ def select(jobs: list[Job], state: WorkerState) -> None:
             "candidates": [{"source": d.method.name, "index": d.index, "score": value} for d, value in scored.items()],
         }
         with committing([job]):
-            candidates.store_selection(job.method, job.prompt, best, selection)
+            candidates.store_selection(job.method, job.prompt, best, selection, sample)
+    if failure:
+        raise failure
 
 
 def score(jobs: list[Job], state: WorkerState) -> None:
@@ -76,18 +89,31 @@ def fid(jobs: list[Job], state: WorkerState) -> None:
         scores.store_metric(job.method, recipes.FID, scored)
 
 
-def _field(study: Study, job: Job) -> list[Draw]:
-    """The usable candidates that compete, in the order that breaks ties. Too few is a failure, not a weaker choice."""
+def _candidates(study: Study, job: Job) -> dict[Method, list[Any]]:
+    """The draws of each of a selector's sources, with `why` any is withheld."""
+    assert job.method
+    draws = Draw.objects.filter(prompt=job.prompt).select_related("method", "prompt", "candidate__image")
+    draws = draws.annotate(why=withheld(study, "candidate__image")).order_by("index")
+    sources = (Method.objects.get(study=study, name=name) for name in job.method.sources)
+    return {source: list(draws.filter(method=source)) for source in sources}
+
+
+def _field(job: Job, sources: dict[Method, list[Any]], sample: int, samples: int) -> list[Draw]:
+    """The usable candidates that compete, in the order that breaks ties. Too few is a failure, not a weaker choice.
+
+    Candidates go to the samples in turn. So no two samples share one, and each has its source's own sample among them.
+    """
     assert job.method
     field: list[Draw] = []
-    for name in job.method.sources:
-        source = Method.objects.get(study=study, name=name)
+    for source, draws in sources.items():
         wanted = candidates_from(job.method, source)
-        draws = source.draws.filter(prompt=job.prompt).select_related("prompt", "candidate__image").order_by("index")
-        found = list(draws.annotate(why=withheld(study, "candidate__image"))[:wanted])
+        found = [
+            draw for draw in draws if draw.index % samples == sample and (not wanted or draw.index < wanted * samples)
+        ]
         if len(found) < (wanted or 1):
             raise GenerationError(
-                f"“{name}” has {len(found)} of the {wanted or 1} candidates that “{job.method}” needs."
+                f"“{source}” has {len(found)} of the {wanted or 1} candidates that “{job.method}” needs"
+                + (f" for each of its {samples} samples." if samples > 1 else ".")
             )
         if any(draw.why == "unscreened" for draw in found):
             raise GenerationError("The safety check of its candidates did not finish.")

@@ -36,7 +36,7 @@ def rehearse(study: Study) -> Iterator[tuple[str, Finding]]:
         for method in study.methods.all():
             if method.generates:
                 yield "method", _method(rehearsal, method, prompt, left["draw", method.pk], images, seconds)
-        for output in Output.objects.filter(method__study=study, method__kind=Method.IMPORT, prompt=prompt):
+        for output in Output.objects.filter(method__study=study, method__kind=Method.IMPORT, prompt=prompt, sample=0):
             images[output.method.name] = originals.picture(output.image.path)
         for scorer in _scorers(study) if images else ():
             yield "scorer", _scorer(rehearsal, study, scorer, prompt, left["select", scorer], images, seconds)
