@@ -27,10 +27,10 @@ def token(request: HttpRequest) -> str:
     return ""
 
 
-def same_seat(request: HttpRequest, slug: str, **more: str) -> str:
+def same_seat(request: HttpRequest, slug: str, **more: str | list[str]) -> str:
     """The study's page, for the rater of this request."""
     seat = _seat(request)
-    query = urlencode(({SEAT: seat} if seat else {}) | more)
+    query = urlencode(({SEAT: seat} if seat else {}) | more, doseq=True)
     return f"/s/{slug}/?{query}" if query else f"/s/{slug}/"
 
 

@@ -48,9 +48,10 @@ def _form(request: HttpRequest, study: Study, rater: Rater | None, error: str = 
     consent = study.consents.latest()
     context = {
         "version": consent.version,
-        "instructions": wording.html(study, "instructions", consent.instructions),
-        "consent": wording.html(study, "consent", consent.text),
-        "pairs": dealing.visit_length(study, study.rules.quota),
+        "instructions": wording.html(study, consent.instructions),
+        "consent": wording.html(study, consent.text),
+        "questions": [wording.own(each.question) for each in study.rules.asked],
+        "trials": dealing.visit_length(study, study.rules.quota),
         "error": error,
     }
     return show(request, "welcome", study, rater, 403 if error else 200, **context)

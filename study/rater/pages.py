@@ -1,23 +1,44 @@
-"""What a rater's pages share: the study's language, the rater's own addresses, and a message about the last step."""
+"""What a rater's pages share: who may see them, the language, the rater's addresses, a message about the last step."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods
 
 from study.models import Rater, Study
 from study.rater import access, wording
 
 # The page that sends a rater on names one of these in the address.
 MESSAGES = {
-    "changed": _("The question has changed. Please read it again."),
+    "reworded": _("The question has changed. Please read it again."),
     "not-counted": _("Your last answer was not counted, because the study had stopped or changed."),
     "not-undone": _("That answer could not be taken back."),
-    "elsewhere": _("You had already answered that pair in another window. Your first answer stands."),
+    "elsewhere": _("You had already answered that in another window. Your first answer stands."),
+    "unranked": _("Please give each image a different place."),
     "reported": _("Reported. You will not see that image again."),
 }
+
+pages_only = require_http_methods(["GET", "HEAD", "POST"])
+
+
+def for_rater(view: Callable[[HttpRequest, Rater], HttpResponse]) -> Callable[[HttpRequest, str], HttpResponse]:
+    """A page for someone who is taking part. Anyone else is sent to the study's first page."""
+
+    @wraps(view)
+    @pages_only
+    def gated(request: HttpRequest, slug: str) -> HttpResponse:
+        rater = access.rater(request, slug)
+        if rater is None or rater.withdrawn_at:
+            return see(access.same_seat(request, slug))
+        with wording.speaking(rater.study):
+            return view(request, rater)
+
+    return gated
 
 
 def links(rater: Rater) -> dict[str, str]:
@@ -35,12 +56,12 @@ def show(
     request: HttpRequest, name: str, study: Study, rater: Rater | None, status: int = 200, /, **context: Any
 ) -> HttpResponse:
     """Call it while `wording.speaking`."""
-    rules, message = study.rules, request.GET.get("message", "")
+    rules, message = study.rules, context.get("message") or request.GET.get("message", "")
     context |= {
         "study": study,
         "rules": rules,
-        "title": wording.own("title", rules.title),
-        "question": wording.own("question", rules.question),
+        "title": wording.own(rules.title),
+        "in_pairs": rules.voting.methods_per_trial == 2,
         "message": {"name": message, "text": MESSAGES[message]} if message in MESSAGES else None,
     }
     if rater:

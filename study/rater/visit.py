@@ -1,42 +1,21 @@
 """A rater's pages from the first pair on, and their ways out."""
 
-from collections.abc import Callable
-from functools import wraps
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils.encoding import iri_to_uri
-from django.views.decorators.http import require_http_methods
 
 from study.actions import dealing, endings, raters, undoing
 from study.models import Rater, Study
 from study.models.voting import now_ms
-from study.rater import access, joining, wording
-from study.rater.pages import links, see, show
+from study.rater import access, ballots, joining, wording
+from study.rater.pages import for_rater, links, pages_only, see, show
 from study.rater.votes import hand_json
 
 State = Study.State
 
 UNDO_OFFERED_MS = 10 * 60_000
 RETURN_S, RETURN_WITH_CODE_S = 10, 20
-
-pages_only = require_http_methods(["GET", "HEAD", "POST"])
-
-
-def for_rater(view: Callable[[HttpRequest, Rater], HttpResponse]) -> Callable[[HttpRequest, str], HttpResponse]:
-    """A page for someone who is taking part. Anyone else is sent to the study's first page."""
-
-    @wraps(view)
-    @pages_only
-    def gated(request: HttpRequest, slug: str) -> HttpResponse:
-        rater = access.rater(request, slug)
-        if rater is None or rater.withdrawn_at:
-            return see(access.same_seat(request, slug))
-        with wording.speaking(rater.study):
-            return view(request, rater)
-
-    return gated
 
 
 @pages_only
@@ -99,20 +78,30 @@ def _go_on(request: HttpRequest, rater: Rater) -> HttpResponse:
         study.refresh_from_db()
         return _go_on(request, rater)
     if hand.cards:
-        context = {
-            "hand": hand,
-            "card": hand.cards[0],
-            "hand_json": hand_json(hand),
-            "last": _to_undo(rater),
-            "instructions": wording.html(study, "instructions", rater.consent.instructions),
-            "grace_minutes": Study.GRACE_MINUTES,
-        }
-        return show(request, "vote", study, rater, **context)
+        return _vote_page(request, rater, hand)
     if hand.state == State.PAUSED:
         response = show(request, "paused", study, rater)
         response["Refresh"] = joining.PAUSED_RETRY_S
         return response
     return _last_page(request, rater, hand)
+
+
+def _vote_page(request: HttpRequest, rater: Rater, hand: dealing.Hand) -> HttpResponse:
+    study, dealt = rater.study, hand.cards[0]
+    card = ballots.Card(dealt.trial, dealt.prompt, dealt.images, dealt.reference)
+    progress = ballots.progress_in(request.GET, study.rules, card)
+    context = ballots.context(study.rules, card, progress=progress)
+    addresses = {"address": reverse("hand", args=[study.slug]), "page": links(rater)["page"]}
+    context |= {
+        "hand": hand,
+        "hand_json": hand_json(hand, [context["card"]]) | addresses,
+        "size": (dealt.width, dealt.height),
+        "last": _to_undo(rater),
+        "message": progress.message,
+        "instructions": wording.html(study, rater.consent.instructions),
+        "grace_minutes": Study.GRACE_MINUTES,
+    }
+    return show(request, "vote", study, rater, **context)
 
 
 def _last_page(request: HttpRequest, rater: Rater, hand: dealing.Hand) -> HttpResponse:

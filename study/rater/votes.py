@@ -13,7 +13,7 @@ from study.actions import dealing, endings, undoing, voting
 from study.actions.voting import Outcome
 from study.media import renditions, storage
 from study.models import Illustration, Study
-from study.rater import access
+from study.rater import access, ballots
 from study.rater.pages import see
 
 TICKET = re.compile("[0-3][0-9a-f]{15}")
@@ -23,11 +23,10 @@ EARLIER = {Outcome.STORED_BEFORE: "same", Outcome.OTHER_STORED_BEFORE: "other"}
 CACHED_FOR_GOOD = {"Cache-Control": "public, max-age=31536000, immutable", "X-Robots-Tag": "noindex"}
 
 
-def hand_json(hand: dealing.Hand) -> dict[str, Any]:
-    cards = [card._asdict() for card in hand.cards]
+def hand_json(hand: dealing.Hand, cards: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "state": hand.state,
-        "criteria": hand.criteria_version,
+        "version": hand.criteria_version,
         "done": hand.done,
         "total": hand.total,
         "cards": cards,
@@ -41,8 +40,7 @@ def vote(request: HttpRequest, slug: str) -> HttpResponse:
     form = request.POST
     outcome = _undo(request, slug) if "undo" in form else _answer(request, slug)
     if request.META.get("HTTP_ACCEPT") != "application/json":
-        message = _message(outcome, form)
-        return see(access.same_seat(request, slug, **({"message": message} if message else {})))
+        return see(access.same_seat(request, slug, **_next_query(outcome, form)))
     if outcome in EARLIER:
         return _json({"outcome": Outcome.STORED, "earlier": EARLIER[outcome]}, 200)
     return _json({"outcome": outcome}, STATUS.get(outcome, 200))
@@ -58,7 +56,8 @@ def hand(request: HttpRequest, slug: str) -> HttpResponse:
     dealt = dealing.look(rater) if "look" in request.POST else dealing.deal(rater, ahead=True)
     if dealt.state == Study.State.CLOSED:
         endings.note_presence(rater)
-    return _json(hand_json(dealt), 200)
+    unseen = {} if rater.study.rules.shows_prompt else {"prompt": ""}
+    return _json(hand_json(dealt, [card._asdict() | unseen for card in dealt.cards]), 200)
 
 
 @require_safe
@@ -84,8 +83,8 @@ def _answer(request: HttpRequest, slug: str) -> Outcome:
     ticket = form.get("trial", "")
     if not TICKET.fullmatch(ticket):
         return Outcome.GONE
-    choice, response_ms, age_ms = form.get("choice", ""), _milliseconds(form, "ms"), _age(form)
-    return voting.record(slug, access.token(request), int(ticket, 16), choice, response_ms, age_ms)
+    choices, response_ms, age_ms = ballots.choices(form), _milliseconds(form, "ms"), _age(form)
+    return voting.record(slug, access.token(request), int(ticket, 16), choices, response_ms, age_ms)
 
 
 def _undo(request: HttpRequest, slug: str) -> Outcome:
@@ -102,6 +101,13 @@ def _milliseconds(form: QueryDict, name: str) -> int | None:
 
 def _age(form: QueryDict) -> int:
     return _milliseconds(form, "age") or 0
+
+
+def _next_query(outcome: Outcome, form: QueryDict) -> dict[str, list[str]]:
+    if outcome == Outcome.NOT_OFFERED and ballots.choices(form):  # Most likely, criteria remain. The page will know.
+        return ballots.carried(form)
+    message = _message(outcome, form)
+    return {"message": [message]} if message else {}
 
 
 def _message(outcome: Outcome, form: QueryDict) -> str:

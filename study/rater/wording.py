@@ -7,9 +7,10 @@ from django.urls import reverse
 from django.utils import translation
 from django.utils.safestring import SafeString, mark_safe
 
-from study.config import markdown
-from study.config.rules import Rules
+from study.config import default_texts, markdown
 from study.models import Study
+
+DEFAULTS = [text for name, text in vars(default_texts).items() if name.isupper()]
 
 
 def language(study: Study) -> str:
@@ -21,15 +22,15 @@ def speaking(study: Study) -> AbstractContextManager[None]:
     return translation.override(language(study))
 
 
-def own(key: str, text: str) -> str:
-    """A setting's text. Our default is translated, and a researcher's own words never are."""
-    return translation.gettext(text) if text == Rules.model_fields[key].default else text
+def own(text: str) -> str:
+    """A setting's text. Our defaults are translated, and a researcher's own words never are."""
+    return translation.gettext(text) if text in DEFAULTS else text
 
 
-def html(study: Study, key: str, text: str) -> SafeString:
+def html(study: Study, text: str) -> SafeString:
     pictures = study.illustrations.values_list("name", "digest") if "![" in text else []
     addresses = tuple((name, reverse("illustration", args=[study.slug, digest])) for name, digest in pictures)
-    return _html(own(key, text), addresses)
+    return _html(own(text), addresses)
 
 
 @lru_cache(maxsize=64)

@@ -1,24 +1,22 @@
-// Turns clicks, taps and keys into answers, and keeps a press that was meant for one pair from reaching the next.
+// Turns clicks, taps and keys into answers, and keeps a press that was meant for one question from reaching the next.
 
-import { closeZoom, enlarge, isHelping, isZoomed, whenClosed } from "./dialogs.js";
-import { SIDES } from "./hand.js";
+import { closeZoom, enlarge, flip, isHelping, isZoomed, whenClosed } from "./dialogs.js";
 
 const SETTLE_MS = 400; // Longer than a double press, and shorter than anyone takes to look at two images.
-const KEYS = { arrowleft: "left", arrowright: "right", e: "tie", b: "both_bad", s: "skip" };
+const ANSWERS = "button[name=choice], [data-pick]";
 
 const ballot = document.getElementById("ballot");
-const button = (choice) => ballot.querySelector(`button[value="${choice}"]`);
 
 let isPainted = false;
 let isStuck = false;
 let settling = null;
 
-// `painted` is for a pair that can be seen, and `showing` for one that has been up long enough to be answered.
+// `painted` is for a question that can be seen, and `showing` for one that has been up long enough to be answered.
 function update() {
   const isReady = isPainted && settling === null;
   ballot.classList.toggle("painted", isPainted);
   ballot.classList.toggle("showing", isReady);
-  for (const choice of ballot.elements.choice) choice.setAttribute("aria-disabled", !takes(choice.value));
+  for (const button of ballot.querySelectorAll(ANSWERS)) button.setAttribute("aria-disabled", !takes(button.value));
 }
 
 function takes(choice) {
@@ -34,32 +32,36 @@ function settle() {
   update();
 }
 
-// A pair that is `stuck` does not load, and can only be skipped.
-export function setPair({ painted = false, stuck = false }) {
+// A trial that is `stuck` does not load, and can only be skipped.
+export function setTrial({ painted = false, stuck = false }) {
   const isReplaced = isPainted && !painted;
   [isPainted, isStuck] = [painted, stuck];
   if (isReplaced) settle();
   else update();
 }
 
-export function listen({ answer, undo }) {
-  function choose(choice) {
-    if (!button(choice)) return;
-    if (takes(choice)) {
-      glow(button(choice));
-      answer(choice);
-    } else if (!isPainted) {
-      settle(); // Someone who presses while the images load may be about to press again.
+export function listen({ answer, pick, undo }) {
+  let picked = {};
+
+  function press(button) {
+    if (!takes(button.value)) return isPainted || settle(); // Who presses while the images load may press again.
+    if (!button.dataset.pick) {
+      glow(button);
+      return answer(button.value);
     }
+    // A ranking takes presses as fast as they come, but a double tap must not give a place and take it away.
+    if (picked.button === button && performance.now() - picked.at < SETTLE_MS) return;
+    picked = { button, at: performance.now() };
+    pick(Number(button.dataset.pick));
   }
 
   ballot.addEventListener("click", (event) => {
-    const target = event.target.closest("[name=choice], .zoom");
+    const target = event.target.closest(`${ANSWERS}, .zoom, .picture, .original`);
     if (!target) return;
     event.preventDefault();
-    if (target.matches(".zoom")) return isPainted && enlarge(target.closest(".side").dataset.side);
-    choose(target.value);
-    if (event.detail) target.blur(); // A focus ring left on one side would favour it in the next pair.
+    if (!target.matches(ANSWERS)) return isPainted && enlarge(target.closest("[data-side]").dataset.side);
+    if (event.detail) target.blur(); // A focus ring left on one answer would favour it next time.
+    press(target);
   });
 
   document.getElementById("undo").addEventListener("click", (event) => {
@@ -71,14 +73,15 @@ export function listen({ answer, undo }) {
     if (event.altKey || event.ctrlKey || event.metaKey || isHelping()) return;
     const key = keyOf(event);
     if (event.repeat) return key === "enter" && event.preventDefault();
-    if (key === "z") return isZoomed() ? closeZoom() : isPainted && enlarge(SIDES[0]);
-    if (key === "u") return isZoomed() || undo();
-    const choice = KEYS[key];
-    if (!choice) return;
+    if (key === "z") return isZoomed() ? closeZoom() : isPainted && enlarge(ballot.querySelector(".side").dataset.side);
+    if (isZoomed()) return flip(key) && event.preventDefault();
+    if (key === "u" || key === "backspace") return undo();
+    const hasKey = (button) => button.getAttribute("aria-keyshortcuts").toLowerCase().split(" ").includes(key);
+    const button = [...ballot.querySelectorAll("[aria-keyshortcuts]")].find(hasKey);
+    if (!button) return;
     event.preventDefault();
-    if (isZoomed()) return SIDES.includes(choice) && enlarge(choice);
-    choose(choice);
     document.activeElement.closest(".side *")?.blur();
+    press(button);
   });
 
   // The second tap of a double tap that closes a dialog would land on an image.
@@ -89,8 +92,10 @@ export function listen({ answer, undo }) {
   update();
 }
 
-// On a keyboard for another script, such as Arabic or Korean, a letter is known by its place.
+// On a keyboard for another script, such as Arabic or Korean, a letter is known by its place. So is a digit, which
+// on a French keyboard needs Shift.
 function keyOf({ key, code }) {
+  if (code.startsWith("Digit")) return code.at(-1);
   const isLatin = /^[ -~]+$/.test(key) && key !== "Process";
   return (isLatin ? key : code.replace("Key", "")).toLowerCase();
 }

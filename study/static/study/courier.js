@@ -2,6 +2,7 @@
 
 import { backOff, post, VOTE_ADDRESS } from "./network.js";
 import { tell, whenPressed } from "./notices.js";
+import { choicesIn } from "./outbox.js";
 
 export class Courier {
   #outbox;
@@ -57,7 +58,7 @@ export class Courier {
     this.#outbox.settle(entry);
     if (outcome === "stored" || outcome === "undone") return;
     if (entry.undo) tell("not-undone", true);
-    else if (entry.choice !== "skip" && entry.choice !== "broken") this.#outbox.markLost(entry.trial);
+    else if (!["skip", "broken"].includes(choicesIn(entry)[0])) this.#outbox.markLost(entry.trial);
     this.#tellLosses();
   }
 

@@ -1,6 +1,7 @@
 // Help and zoom. While either is open, nothing casts a vote.
 
 import { offerMore } from "./layout.js";
+import { ratioOf } from "./view.js";
 
 const help = document.getElementById("help");
 const zoom = document.getElementById("zoom");
@@ -9,26 +10,43 @@ const prompt = zoom.querySelector(".prompt > p");
 
 export const isHelping = () => help.open;
 export const isZoomed = () => zoom.open;
-export const closeZoom = () => zoom.close();
+
+export function closeZoom() {
+  zoom.close();
+  prompt.textContent = ""; // The next criterion may hide it.
+}
 
 export function whenClosed(act) {
   for (const dialog of [help, zoom]) dialog.addEventListener("close", act);
 }
 
-// The other image takes this one's place, at the same scale and spot, so that differences stand out.
+// Another image takes this one's place, at the same scale and spot, so that differences stand out.
 export function enlarge(side) {
   const { scrollLeft, scrollTop } = frame;
-  frame.replaceChildren(document.querySelector(`#ballot [data-side="${side}"] img`).cloneNode());
+  const image = document.querySelector(`#ballot [data-side="${side}"] img`);
+  frame.style.setProperty("--ratio", ratioOf(image));
+  frame.replaceChildren(image.cloneNode());
   frame.scrollTo(scrollLeft, scrollTop);
-  for (const flip of zoom.querySelectorAll("[data-side]")) {
-    flip.setAttribute("aria-pressed", flip.dataset.side === side);
+  for (const button of zoom.querySelectorAll("[data-side]")) {
+    button.setAttribute("aria-pressed", button.dataset.side === side);
   }
   if (zoom.open) return;
   frame.classList.remove("magnified");
-  prompt.textContent = document.getElementById("prompt").textContent;
+  prompt.textContent = document.getElementById("prompt").textContent || document.getElementById("question").textContent;
   zoom.showModal();
   prompt.scrollTop = 0;
   offerMore(prompt);
+}
+
+// An arrow key goes to the next image, and a digit to that image. Says whether the key was one of those.
+export function flip(key) {
+  const sidesOf = (images) => [...document.querySelectorAll(images)].map((image) => image.closest("[data-side]").dataset.side);
+  const all = sidesOf("#ballot img");
+  const step = { arrowleft: -1, arrowright: 1 }[key];
+  const current = all.indexOf(zoom.querySelector("[aria-pressed=true]").dataset.side);
+  const side = step ? (all[current + step] ?? all[current]) : sidesOf("#ballot .side img")[key - 1];
+  if (side) enlarge(side);
+  return Boolean(side);
 }
 
 // The spot that was pressed stays where it is.

@@ -1,21 +1,20 @@
-// Puts a card on the screen: both images at once, or a message for as long as they do not come.
+// Puts a card on the screen: all its images at once, or a message for as long as they do not come.
 
-import { setPair } from "./controls.js";
+import { setTrial } from "./controls.js";
 import { closeZoom } from "./dialogs.js";
-import { SIDES } from "./hand.js";
 import { load, startOver } from "./images.js";
 import { fit } from "./layout.js";
 import { retryNow } from "./network.js";
 import { tell, whenPressed } from "./notices.js";
+import { showCard, showForm } from "./view.js";
 
 const SLOW_MS = 3000;
-const MOST_PASSED_OVER = 2; // In a row. If no image loads, the rater must not lose their pairs to it.
-
-const ballot = document.getElementById("ballot");
-const prompt = document.getElementById("prompt");
+const MOST_PASSED_OVER = 2; // In a row. If no image loads, the rater must not lose their trials to it.
 
 export class Display {
   card;
+  #step;
+  #images = null;
   #shownAt = null;
   #turn = 0;
   #passedOver = 0;
@@ -26,7 +25,7 @@ export class Display {
     whenPressed("images", () => {
       startOver(this.card);
       retryNow();
-      this.show(this.card);
+      this.show(this.card, this.#step);
     });
   }
 
@@ -35,48 +34,62 @@ export class Display {
     return this.#shownAt === null ? null : Math.round(performance.now() - this.#shownAt);
   }
 
-  async show(card) {
+  async show(card, step) {
     const turn = ++this.#turn;
     this.card = card;
-    this.#shownAt = null;
-    setPair({});
+    this.#images = this.#shownAt = null;
     tell("images", false);
-    closeZoom();
+    this.ask(step);
     if (!card) return;
     const slow = setTimeout(() => turn === this.#turn && this.#complain(), SLOW_MS);
     const images = await load(card);
     clearTimeout(slow);
     if (turn !== this.#turn) return;
-    if (images.includes(null)) return this.#passedOver++ < MOST_PASSED_OVER ? this.#whenBroken() : this.#complain();
+    if (images.includes(null)) {
+      return this.#whenBroken && this.#passedOver++ < MOST_PASSED_OVER ? this.#whenBroken() : this.#complain();
+    }
     this.#passedOver = 0;
-    this.#paint(card, images);
-    this.#shownAt = performance.now();
-    // A tab in the background draws no frames, so time starts when the pair is really seen.
-    requestAnimationFrame(() => {
-      if (turn === this.#turn) this.#shownAt = performance.now();
-    });
+    this.#images = images;
+    tell("images", false);
+    this.#paint();
+  }
+
+  // Another criterion, about the same card.
+  ask(step) {
+    this.#step = step;
+    closeZoom();
+    if (this.card) showForm(this.card, step);
+    setTrial({});
+    this.#paint();
+  }
+
+  // A page that starts by hiding the prompt comes without it, and gets it with the first hand.
+  update(card) {
+    const wasWaiting = this.#lacksPrompt;
+    this.card = card;
+    if (wasWaiting) this.#paint();
+  }
+
+  get #lacksPrompt() {
+    return this.#step.prompt && this.card.prompt === null;
   }
 
   #complain() {
     tell("images", true);
-    setPair({ stuck: true });
+    setTrial({ stuck: true });
   }
 
-  #paint(card, images) {
-    // Two cards may share an image, on either side, so every place is emptied before any is filled.
-    const pictures = SIDES.map((side) => ballot.querySelector(`[data-side="${side}"] .picture`));
-    for (const picture of pictures) picture.replaceChildren();
-    pictures.forEach((picture, place) => {
-      images[place].alt = picture.dataset.alt;
-      picture.append(images[place]);
-      picture.parentElement.querySelector(".zoom").href = images[place].src;
-    });
-    prompt.textContent = card.prompt;
-    ballot.elements.trial.value = card.trial;
-    ballot.parentElement.style.setProperty("--ratio", images[0].naturalWidth / images[0].naturalHeight);
-    tell("images", false);
-    setPair({ painted: true });
-    prompt.scrollTop = 0;
+  #paint() {
+    if (!this.#images || this.#lacksPrompt) return;
+    showCard(this.card, this.#step, this.#images);
+    setTrial({ painted: true });
     fit();
+    if (this.#shownAt !== null) return;
+    const turn = this.#turn;
+    this.#shownAt = performance.now();
+    // A tab in the background draws no frames, so time starts when the images are really seen.
+    requestAnimationFrame(() => {
+      if (turn === this.#turn) this.#shownAt = performance.now();
+    });
   }
 }

@@ -1,4 +1,4 @@
-// For the pages that follow the pairs: sends the answers that the browser still holds, and copies the completion code.
+// For the pages that follow the trials: sends the answers that the browser still holds, and copies the completion code.
 
 import { Courier } from "./courier.js";
 import { Outbox } from "./outbox.js";

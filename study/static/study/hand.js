@@ -1,13 +1,16 @@
 // The trials that the server dealt, less those that this browser has answered since.
 
-export const SIDES = ["left", "right"];
-export const VOTES = [...SIDES, "tie", "both_bad"];
+import { isVote } from "./sheet.js";
 
 // Ten trials stay in reserve for a tunnel, and one more covers the time that a refill takes.
 const REFILL_AT = 11;
-const REFRESH_MS = 45_000; // Asking again renews our hold, and drops pairs that the researcher has withdrawn.
+const REFRESH_MS = 45_000; // Asking again renews our hold, and drops trials that the researcher has withdrawn.
 
-export const urlsOf = (card) => SIDES.map((side) => card[side]);
+// The address of the image that was reported, if any. Two images go by their sides, and others by their numbers.
+function reportedIn(card, [choice = ""]) {
+  const place = choice.match(/^report_(.*)/)?.[1];
+  return card.images[({ left: 1, right: 2 }[place] ?? place) - 1];
+}
 
 export class Hand {
   #outbox;
@@ -21,14 +24,14 @@ export class Hand {
   }
 
   get upcoming() {
-    const reportedIn = (card) => SIDES.filter((side) => this.#outbox.choiceFor(card.trial) === `report_${side}`);
-    const reported = this.#dealt.cards.flatMap((card) => reportedIn(card).map((side) => card[side]));
-    const isOpen = (card) => !this.#outbox.choiceFor(card.trial) && !urlsOf(card).some((url) => reported.includes(url));
+    const choicesFor = (card) => this.#outbox.choicesFor(card.trial);
+    const reported = this.#dealt.cards.map((card) => reportedIn(card, choicesFor(card)));
+    const isOpen = (card) => !choicesFor(card).length && !card.images.some((url) => reported.includes(url));
     return this.#dealt.cards.filter(isOpen);
   }
 
   get done() {
-    const voted = this.#dealt.cards.filter((card) => VOTES.includes(this.#outbox.choiceFor(card.trial)));
+    const voted = this.#dealt.cards.filter((card) => isVote(this.#outbox.choicesFor(card.trial)));
     return this.#dealt.done + voted.length;
   }
 
@@ -55,19 +58,21 @@ export class Hand {
     this.#dealtAt = -Infinity;
   }
 
-  answer(card, choice, ms) {
-    this.#outbox.add({ trial: card.trial, choice, ms });
+  answer(card, choices, ms) {
+    this.#outbox.add({ trial: card.trial, choice: choices, ms });
     this.#answeredSince = true;
   }
 
   // The server gives the trial the next ticket, so that a late copy of the old answer cannot take the new one's place.
-  // Without its card, which a reload loses, the trial comes back with the next hand.
-  undo({ trial, card, choice }) {
+  // Without its card, which a reload loses, the trial comes back with the next hand. Returns the new ticket.
+  undo({ trial, card, choices }) {
     this.#outbox.add({ undo: trial });
-    if (!card) return;
+    const ticket = (BigInt(`0x${trial}`) + 1n).toString(16).padStart(trial.length, "0");
+    if (!card) return ticket;
     const others = this.#dealt.cards.filter((other) => other.trial !== trial);
-    const wasCounted = others.length === this.#dealt.cards.length && VOTES.includes(choice);
-    const again = { ...card, trial: (BigInt(`0x${trial}`) + 1n).toString(16).padStart(trial.length, "0") };
+    const wasCounted = others.length === this.#dealt.cards.length && isVote(choices);
+    const again = { ...card, trial: ticket };
     this.#dealt = { ...this.#dealt, cards: [again, ...others], done: this.#dealt.done - (wasCounted ? 1 : 0) };
+    return ticket;
   }
 }

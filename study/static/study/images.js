@@ -1,16 +1,17 @@
 // Loads images ahead of their turn. A failure is tried again for as long as it may pass.
 
-import { urlsOf } from "./hand.js";
 import { backOff, request } from "./network.js";
 
-const PRELOADED = 13; // The pair that is up and all those in reserve.
+const PRELOADED = 13; // The trial that is up and all those in reserve.
 const DECODED = 3;
 const FIRST_PATIENCE_MS = 8000; // It doubles each time, so that a slow connection gets there in the end.
 
 const loads = new Map(); // url -> { image: a promise, restart() }
 let wanted = [];
 
-// A card's images, ready to paint. One that is missing or damaged for good is null.
+const urlsOf = (card) => (card.reference ? [...card.images, card.reference] : card.images);
+
+// A card's images and then its reference, ready to paint. One that is missing or damaged for good is null.
 export async function load(card) {
   const images = await Promise.all(urlsOf(card).map(fetchImage));
   await Promise.all(images.map(decode));

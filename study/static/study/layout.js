@@ -8,33 +8,45 @@ const GOOD_ENOUGH = 0.93; // Of the largest images. Smaller type is not worth a 
 
 const page = document.querySelector("main");
 const prompt = document.getElementById("prompt");
-const picture = page.querySelector(".picture");
+
+let arrangement; // The one in place.
+
+// The images stand in even rows, with the reference beside them or above them.
+function arrangements() {
+  const shown = Number(page.dataset.shown);
+  const widths = new Set(Array.from({ length: shown }, (_, rows) => Math.ceil(shown / (rows + 1))));
+  const aboves = page.classList.contains("referring") ? [false, true] : [false];
+  return [...widths].flatMap((across) => aboves.map((above) => ({ across, down: Math.ceil(shown / across), above })));
+}
 
 // Trying a layout puts it in place. Each trial waits for this, so it stops at the first that will do.
-export function fit(stackings = [false, true]) {
-  const tightest = SMALLEST_TYPE.find((step) => showsWholePrompt(step, stackings[0]));
+export function fit(among = arrangements()) {
+  const isPrompted = !page.classList.contains("unprompted");
+  const tightest = isPrompted ? SMALLEST_TYPE.find((step) => showsWholePrompt(step, among[0])) : SMALLEST_TYPE[0];
   const steps = tightest ? [...LARGER_TYPE, tightest] : [SCROLLING];
-  const largest = Math.max(...stackings.map((stacked) => imageWidth(steps.at(-1), stacked)));
-  const willDo = (step, stacked) =>
-    imageWidth(step, stacked) >= GOOD_ENOUGH * largest && (!tightest || showsWholePrompt(step, stacked));
-  steps.some((step) => stackings.some((stacked) => willDo(step, stacked)));
+  const widths = among.map((each) => imageWidth(steps.at(-1), each));
+  const enough = GOOD_ENOUGH * Math.max(...widths);
+  const best = among.filter((_, index) => widths[index] >= enough);
+  const willDo = (step, each) => imageWidth(step, each) >= enough && (!tightest || showsWholePrompt(step, each));
+  steps.some((step) => best.some((each) => willDo(step, each)));
   offerMore(prompt);
 }
 
-function imageWidth(step, stacked) {
-  arrange(step, stacked);
-  return picture.offsetWidth;
+function imageWidth(step, tried) {
+  arrange(step, tried);
+  return page.querySelector(".picture").offsetWidth;
 }
 
-function showsWholePrompt(step, stacked) {
-  arrange(step, stacked);
+function showsWholePrompt(step, tried) {
+  arrange(step, tried);
   return prompt.scrollHeight <= prompt.clientHeight + 1;
 }
 
-function arrange([shrink, widen], stacked) {
-  page.style.setProperty("--shrink", shrink);
-  page.style.setProperty("--widen", widen);
-  page.classList.toggle("stacked", stacked);
+function arrange([shrink, widen], tried) {
+  const { across, down, above } = (arrangement = tried);
+  for (const [name, value] of Object.entries({ shrink, widen, across, down })) page.style.setProperty(`--${name}`, value);
+  page.classList.toggle("stacked", across === 1 && down > 1);
+  page.classList.toggle("above", above);
 }
 
 // A prompt that is cut off fades out, and has a button for the rest.
@@ -53,4 +65,4 @@ function whenResized(element, act) {
 
 whenResized(page, () => fit());
 // A message may take room from the images, but must not make them change places under a finger.
-whenResized(document.getElementById("status"), () => fit([page.classList.contains("stacked")]));
+whenResized(document.getElementById("status"), () => arrangement && fit([arrangement]));

@@ -15,7 +15,8 @@ export function request(address, options = {}) {
 
 // A reply counts only if it is ours: a hotel's login page or a proxy's error must not pass for an acknowledgement.
 export async function post(address, fields) {
-  const body = new URLSearchParams({ ...fields, seat: SEAT });
+  const repeated = ([name, values]) => [values].flat().map((value) => [name, value]);
+  const body = new URLSearchParams(Object.entries({ ...fields, seat: SEAT }).flatMap(repeated));
   const options = { method: "POST", body, headers: { Accept: "application/json" } };
   const reply = await (await request(address, { ...options, keepalive: true })).json();
   if (!reply.outcome && !reply.cards) throw new Error("not our reply");

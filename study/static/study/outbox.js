@@ -1,5 +1,5 @@
 // What the server has not acknowledged yet, and which answers it refused. Both outlive a reload.
-// An entry is an answer, {trial, choice, ms}, or takes one back, {undo: trial}.
+// An entry is an answer, {trial, choice, ms}, or takes one back, {undo: trial}. `choice` is one or a list of them.
 
 import { SEAT, VOTE_ADDRESS } from "./network.js";
 
@@ -45,8 +45,8 @@ export class Outbox {
   }
 
   // What this browser answered to a trial, unless the hand knows of it already.
-  choiceFor(trial) {
-    return this.#choices.get(trial);
+  choicesFor(trial) {
+    return this.#choices.get(trial) ?? [];
   }
 
   add(fields) {
@@ -79,16 +79,18 @@ export class Outbox {
   #keep(entry) {
     this.#latest = Math.max(this.#latest, entry.at);
     this.#waiting.set(nameOf(entry), entry);
-    if (entry.trial) this.#choices.set(entry.trial, entry.choice);
+    if (entry.trial) this.#choices.set(entry.trial, choicesIn(entry));
   }
 }
+
+export const choicesIn = (entry) => [entry.choice ?? []].flat();
 
 function nameOf(entry) {
   return entry.trial ?? `undo ${entry.undo}`;
 }
 
 // Browsers may forbid storage. The page then still retries for as long as it is open.
-function withStorage(use) {
+export function withStorage(use) {
   try {
     return use(localStorage);
   } catch {
