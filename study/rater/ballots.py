@@ -19,7 +19,6 @@ PARTS = ("images", "answers", "flips")
 ORDINALS = [gettext_lazy("1st"), gettext_lazy("2nd"), gettext_lazy("3rd")]
 ORDINALS += [gettext_lazy("4th"), gettext_lazy("5th"), gettext_lazy("6th")]
 ARROWS = {"left": ("ArrowLeft", "←"), "right": ("ArrowRight", "→")}
-GRADES = ("left_much", "left", "tie", "right", "right_much")  # In the order of their keys.
 LONGEST_CHOICE = len("report_right")
 LETTERS_ACROSS_A_PHONE = 40
 
@@ -49,7 +48,7 @@ def context(
     criteria: Sequence[Question] = (),
     progress: Progress | None = None,
     passing: bool = True,
-    right: Sequence[str] = (),
+    right: Sequence[str] | None = None,
 ) -> dict[str, Any]:
     """For rater/trial.html. `passing` offers Skip and Report. With `right`, the page only shows those right answers."""
     progress, asked = progress or Progress(), criteria or rules.asked
@@ -59,7 +58,7 @@ def context(
     counts = [len(card.images)] if criteria else sorted({len(card.images), *range(min(2, most), most + 1)})
 
     def view(each: Question, urls: Sequence[str], scripted: bool) -> dict[str, Any]:
-        return _view(rules, each, urls, scripted, right, progress.places) | {"passing": passing}
+        return _view(rules, each, urls, scripted, right or (), progress.places) | {"passing": passing}
 
     def parts(each: Question, shown: int) -> dict[str, str]:
         about = {"view": view(each, [""] * shown, scripted=True)}
@@ -164,7 +163,7 @@ def _view(
 
 
 def _place(number: int, shown: int, rules: Rules) -> dict[str, Any]:
-    side = answers.SIDES[number - 1] if shown == 2 else str(number)
+    side = answers.places(shown)[number - 1]
     keys, key = ARROWS.get(side, ("", ""))
     if rules.voting.methods_per_trial > 2 or not keys:
         keys, key = f"{number} {keys}".strip(), str(number)
@@ -197,7 +196,7 @@ def _degrees(place: dict[str, Any]) -> list[dict[str, str]]:
     labels = {f"{place['side']}_much": _("Much better"), place["side"]: _("Slightly better")}
     return [
         _answer(grade, labels[grade], str(key)) | {"name": f"{place['name']}: {labels[grade]}"}
-        for key, grade in enumerate(GRADES, 1)
+        for key, grade in enumerate(answers.GRADES, 1)
         if grade in labels
     ]
 

@@ -1,4 +1,4 @@
-"""A rater's pages from the first pair on, and their ways out."""
+"""A rater's pages from the first trial on, and their ways out."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -8,7 +8,7 @@ from django.utils.encoding import iri_to_uri
 from study.actions import dealing, endings, raters, undoing
 from study.models import Rater, Study
 from study.models.voting import now_ms
-from study.rater import access, ballots, joining, wording
+from study.rater import access, ballots, joining, practice, survey, wording
 from study.rater.pages import for_rater, links, pages_only, see, show
 from study.rater.votes import hand_json
 
@@ -71,8 +71,11 @@ def skipped(request: HttpRequest, rater: Rater) -> HttpResponse:
 def _go_on(request: HttpRequest, rater: Rater) -> HttpResponse:
     study = rater.study
     if rater.withdrawn_at:
-        code = rater.panel.completion_code if rater.panel and rater.is_owed else ""
-        return show(request, "withdrawn", study, rater, owed=rater.is_owed, code=code)
+        panel = practice.way_out(rater)
+        code = panel.completion_code if panel else ""
+        return show(request, "withdrawn", study, rater, owed=rater.is_owed or panel is not None, code=code)
+    if not rater.admitted and (page := practice.next_page(request, rater)):
+        return page
     hand = dealing.deal(rater, ahead=False)
     if hand.criteria_version != study.criteria_version:  # The question has changed this very moment.
         study.refresh_from_db()
@@ -109,6 +112,8 @@ def _last_page(request: HttpRequest, rater: Rater, hand: dealing.Hand) -> HttpRe
     running = study.state == State.OPEN or rater.preview
     closed = (study.state == State.CLOSED and not rater.preview) or rater.ending == Rater.Ending.CLOSED
     context = {"done": hand.done, "closed": closed, "last": _to_undo(rater) if running and not closed else ""}
+    if page := survey.last_page(request, rater, context):
+        return page
     if panel is None:
         return show(request, "thanks", study, rater, **context)
     if not rater.is_owed:

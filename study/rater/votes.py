@@ -56,8 +56,7 @@ def hand(request: HttpRequest, slug: str) -> HttpResponse:
     dealt = dealing.look(rater) if "look" in request.POST else dealing.deal(rater, ahead=True)
     if dealt.state == Study.State.CLOSED:
         endings.note_presence(rater)
-    unseen = {} if rater.study.rules.shows_prompt else {"prompt": ""}
-    return _json(hand_json(dealt, [card._asdict() | unseen for card in dealt.cards]), 200)
+    return _json(hand_json(dealt, [card._asdict() for card in dealt.cards]), 200)
 
 
 @require_safe

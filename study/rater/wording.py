@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from study.config import default_texts, markdown
 from study.models import Study
 
-DEFAULTS = [text for name, text in vars(default_texts).items() if name.isupper()]
+DEFAULTS = [text for name, text in vars(default_texts).items() if name.isupper() and isinstance(text, str)]
 
 
 def language(study: Study) -> str:
