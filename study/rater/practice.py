@@ -73,7 +73,7 @@ def _trial_page(request: HttpRequest, rater: Rater, trial: PracticeTrial) -> Htt
         "total": trial.run.trials.count(),
         "practised": trial.number - (not trial.answer),
         "explanation": exercise.explanation if trial.answer else "",
-        "instructions": wording.html(study, "instructions", rater.consent.instructions),
+        "instructions": wording.html(study, rater.consent.instructions),
     }
     return show(request, "practice", study, rater, **context)
 
