@@ -16,7 +16,7 @@ from itertools import permutations
 from random import Random
 from typing import Any, NamedTuple, TypeVar
 
-from study.config.criteria import CHOICE, GRADED, METHODS_PER_TRIAL, MOST_METHODS, RANK, SCALE
+from study.config.criteria import GRADED, METHODS_PER_TRIAL, MOST_METHODS, RANK, SCALE
 from study.models import Criterion
 
 T = TypeVar("T")
@@ -108,13 +108,6 @@ def read(kinds: tuple[str, ...], slots: int, layout: str, answers: str) -> tuple
     """The answer to each criterion, in a trial whose item has so many `slots`, shown or not."""
     shown = tuple(int(slot) for slot in layout)
     return tuple(_read(kind, slots, shown, value) for kind, value in zip(kinds, json.loads(answers), strict=True))
-
-
-def decode(layout: str, answers: str) -> Vote:
-    """The answer to a single choice between two images."""
-    (vote,) = read((CHOICE,), 2, layout, answers)
-    assert isinstance(vote, Vote)
-    return vote
 
 
 def misses_check(criteria: Sequence[Criterion], layout: str, answers: str, right_slot: int, supplied: bool) -> bool:
