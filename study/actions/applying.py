@@ -222,7 +222,7 @@ def _store_folders(
     for name, path in paths.items():
         found = matchings.pop(name)
         try:
-            stored = candidates.store_files(found, name, file.rules.image_size, progress)
+            stored = candidates.store_files(found, name, file.rules, progress)
         except InputError as error:
             raise InputError(_explained(error, name, path)) from None
         folders[name] = Folder(stored, found.missing, found.left_over, found.matched_by, found.counting)

@@ -103,6 +103,10 @@ _LEAST_SEEN = """
         ORDER BY i.dealt, i."order" LIMIT %s
     ) AS least_seen
 """
+_NO_REPORTED_TILE = """
+    AND i.id NOT IN (SELECT t.item_id FROM study_imagereport r JOIN study_tile t ON t.image_id = r.image_id
+                     WHERE r.rater_id = %s)
+"""
 _SHOWN = "SELECT item_id, slot FROM study_slot WHERE item_id IN ({}) AND same_as IS NULL"
 _RENEW = "UPDATE study_rater SET holds_until = %s WHERE id = %s"
 _NEW_TRIALS = (
@@ -286,10 +290,15 @@ def _least_seen(rater: Rater, shares: dict[int | None, int], taken: list[int]) -
     statements, params, cap = [], [], _cap(rater)
     for comparison, share in shares.items():
         among = "i.comparison_id = %s" if comparison else "i.study_id = %s AND i.comparison_id IS NULL"
+        params.append(comparison or rater.study_id)
         if comparison and cap:
-            among += f" AND i.dealt < {cap:d}"
+            among += " AND i.dealt < %s"
+            params.append(cap)
+        if not comparison or rater.study.rules.voting.grid:
+            among += _NO_REPORTED_TILE
+            params.append(rater.pk)
         statements.append(_LEAST_SEEN.format(among=among, excluding=excluding))
-        params += [comparison or rater.study_id, *taken, rater.pk, rater.pk, share]
+        params += [*taken, rater.pk, rater.pk, share]
     return [_Pick(*row) for row in sql.run("UNION ALL".join(statements), params).fetchall()]
 
 

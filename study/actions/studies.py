@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from study.actions import comparisons, counts, deck, freezing, history
+from study.actions import comparisons, counts, deck, freezing, history, redesign
 from study.common.validation import suggestion
 from study.config import recipes
 from study.config.criteria import Question
@@ -18,7 +18,7 @@ JSON = dict[str, Any]
 
 FROZEN_RULES = ("question", "criteria", "checks", "image_size", "safety_check", "simulated")
 FROZEN_VOTING = ("allow_ties", "allow_both_bad", "adaptive", "methods_per_trial", "samples", "grid")
-DECK_RULES = ("checks", "fit", "image_size", "prompts", "safety_check", "criteria", "voting.samples", "voting.grid")
+DECK_RULES = ("checks", "fit", "image_size", "prompts", "safety_check")
 CODES = ("access_code", "completion_code", "completion_url")
 
 
@@ -56,6 +56,7 @@ def update_study(study: Study, pool: Pool, rules: Rules, *, compare: bool = True
     study.pool = pool
     study.closes_at = closing_ms(rules)
     study.save(update_fields=["pool", "config", "closes_at", "criteria_version"])
+    redesign.follow(study, before)
     _record_wording(study)
     old, new = _differences(settings_before, _settings(study))
     if new:
@@ -65,7 +66,7 @@ def update_study(study: Study, pool: Pool, rules: Rules, *, compare: bool = True
         _compare_anew(study)
     if before.voting.votes_per_pair and not rules.voting.votes_per_pair:
         counts.hold_votes(Trial.objects.filter(rater__study=study))
-    if any(key in DECK_RULES or key.partition(".")[0] in DECK_RULES for key in new):
+    if any(key.partition(".")[0] in DECK_RULES for key in new):
         deck.refresh_after_commit(study)
     return list(new)
 

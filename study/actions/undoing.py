@@ -8,6 +8,7 @@ from study.actions.dealing import TICKET_BITS
 from study.actions.voting import Outcome
 from study.common import sql
 from study.models import Item, Rater, Trial
+from study.queries import tiles
 
 State = Trial.State
 
@@ -43,11 +44,12 @@ def undo(rater: Rater, ticket: int, age_ms: int) -> Outcome:
 
 def _drop_report(rater: Rater, trial: Trial) -> None:
     """The report also ended the rater's other trials with that image."""
-    reports = rater.reports.filter(image__in=trial.item.slots.values("image"))
+    reports = rater.reports.filter(image__in=tiles.images_in(trial.item))
     images = list(reports.values_list("image", flat=True))
     reports.delete()
-    ended = rater.trials.filter(state=State.VOID, item__status=Item.Status.LIVE, item__slots__image__in=images)
-    ended.exclude(item__slots__image__in=rater.reports.values("image")).update(state=State.PENDING)
+    ended = rater.trials.filter(tiles.showing(images, "item"), state=State.VOID, item__status=Item.Status.LIVE)
+    reported = list(rater.reports.values_list("image", flat=True))
+    ended.exclude(tiles.showing(reported, "item")).exclude(item__comparison__retired=True).update(state=State.PENDING)
 
 
 def _keep_to_quota(rater: Rater) -> None:

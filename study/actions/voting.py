@@ -12,7 +12,7 @@ from study.common import sql
 from study.config.criteria import MOST_METHODS
 from study.models import Criterion, ImageReport, Rater, Study, Trial
 from study.models.voting import now_ms
-from study.queries import answers
+from study.queries import answers, tiles
 
 PASSES = {"skip": Trial.State.SKIPPED.value, "broken": Trial.State.BROKEN.value}
 REPORTS = {f"report_{place}": place for place in answers.PLACES}
@@ -153,7 +153,8 @@ def _store_under_lock(
 
 
 def _report(rater: Rater, trial: Trial, place: str) -> None:
-    image = trial.item.slots.get(slot=answers.slot_on(trial.layout, place)).image_id
+    images = tiles.images_in(trial.item, answers.slot_on(trial.layout, place))
     about = {"study_id": rater.study_id, "prompt_id": trial.item.prompt_id}
-    ImageReport.objects.get_or_create(rater=rater, image_id=image, defaults=about)
-    counts.void(rater.trials.filter(item__slots__image=image))
+    for image in images:
+        ImageReport.objects.get_or_create(rater=rater, image_id=image, defaults=about)
+    counts.void(rater.trials.filter(tiles.showing(images, "item")))

@@ -126,7 +126,7 @@ def test_comparisons_follow_the_size_of_a_trial_and_the_methods_of_a_draft(make_
     assert len(live(study)) == 4
     methods.remove_method(last)
     assert live(study) == [("alpha", "beta", "c")]
-    with pytest.raises(UserError, match="has 2 methods, but voting.methods_per_trial is 3"):
+    with pytest.raises(UserError, match=r"has 2 methods, but voting\.methods_per_trial is 3"):
         methods.set_comparisons(study, [("alpha", "beta")])
     change(study, voting={}, criteria={"fit": {"question": "Fits?", "kind": "scale", "labels": ["No", "Yes"]}})
     add(study, "e")
