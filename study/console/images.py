@@ -4,16 +4,21 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import Case, QuerySet, Value, When
+
 from study.models import Draw, Method, Output, Prompt, Score, Study
 from study.queries import scoring
-from study.queries.availability import withheld
+from study.queries.availability import withdrawn, withheld
+
+SAMPLES_IN_CELL = 4
 
 
 @dataclass
 class Shown:
-    """A method on one prompt's page."""
+    """One of a method's samples on one prompt's page."""
 
     method: Method
+    sample: int
     output: Output | None
     scores: list[Score] = field(default_factory=list)
     candidates: list[dict[str, Any]] = field(default_factory=list)
@@ -27,24 +32,33 @@ def origins(study: Study, images: list[int]) -> dict[int, Draw]:
     return {draw.candidate.image_id: draw for draw in found if draw.method.study_id == study.pk}
 
 
+def with_photos(study: Study, prompts: QuerySet[Prompt]) -> QuerySet[Prompt]:
+    """The prompts, each with `why` its reference photo is withheld."""
+    gone = When(reference__in=withdrawn(study).values("image"), then=Value("withdrawn"))
+    return prompts.annotate(why=Case(gone, default=Value("")))
+
+
 def grid(study: Study, prompts: list[Prompt], methods: list[Method]) -> list[tuple[Prompt, list[Any]]]:
-    """Each prompt with, for each method, its image's id and why that is withheld, or None."""
-    outputs = Output.objects.filter(prompt__in=prompts, method__in=methods)
-    cells = {(p, m): cell for p, m, *cell in outputs.values_list("prompt", "method", "image", withheld(study))}
-    return [(prompt, [cells.get((prompt.pk, method.pk)) for method in methods]) for prompt in prompts]
+    """Each prompt with, for each method, the id of each of its first samples and why that is withheld."""
+    outputs = Output.objects.filter(prompt__in=prompts, method__in=methods, sample__lt=SAMPLES_IN_CELL)
+    cells = defaultdict(list)
+    for prompt, method, *cell in outputs.order_by("sample").values_list("prompt", "method", "image", withheld(study)):
+        cells[prompt, method].append(cell)
+    return [(prompt, [cells[prompt.pk, method.pk] for method in methods]) for prompt in prompts]
 
 
 def of_prompt(study: Study, prompt: Prompt) -> list[Shown]:
     methods = list(study.methods.all())
     outputs = prompt.outputs.filter(method__in=methods).select_related("candidate").annotate(why=withheld(study))
-    by_method = {output.method_id: output for output in outputs}
+    made = {(output.method_id, output.sample): output for output in outputs}
     scores = defaultdict(list)
     for score in prompt.scores.filter(variant__in=scoring.variants(study, prompt).values()):
         scores[score.image_id].append(score)
     draws = prompt.draws.filter(method__in=methods)
     rows = draws.values_list("method__name", "index", "candidate__image", withheld(study, "candidate__image"))
     drawn = {(name, index): {"image": image, "why": why} for name, index, image, why in rows}
-    shown = [Shown(method, by_method.get(method.pk)) for method in methods]
+    samples = range(study.rules.voting.samples)
+    shown = [Shown(method, sample, made.get((method.pk, sample))) for sample in samples for method in methods]
     for each in shown:
         if each.output:
             each.scores = sorted(scores[each.output.image_id], key=lambda score: score.scorer)

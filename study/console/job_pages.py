@@ -16,6 +16,7 @@ FORMS = {
     "store-images": ("upload", "index"),
     "match-photos": ("photos", "index"),
     "store-photos": ("photos", "index"),
+    "import-votes": ("earlier_votes", "index"),
     "copy-method": ("methods", "index"),
     "remove-method": ("methods", "index"),
     "plan": ("generation", "index"),

@@ -9,11 +9,11 @@ from analysis.raters import describe_raters
 from study.config.recipes import FID
 from study.models import Metric, Score, Study
 from study.queries import raters, results, scoring
+from study.queries.disputes import disputes
 from study.queries.pairs import pairs_of
 from study.queries.votes import votes_frame
 
 MOST_CATEGORIES = 50
-MOST_DISPUTES = 240
 MOST_BARS = 60
 MINUTE_MS = 60_000
 BAR_WIDTHS = {"minute": 1, "10 minutes": 10, "hour": 60, "6 hours": 360, "day": 1440, "week": 10_080, "30 days": 43_200}
@@ -38,7 +38,7 @@ def parts(study: Study) -> dict[str, Any]:
         "timeline": _timeline(counted["answered_at"]),
         "scores": _scores(study),
     }
-    return {"dashboard": dashboard, "raters": rater_columns, "disputes": _disputes(splits)}
+    return {"dashboard": dashboard, "raters": rater_columns, "disputes": disputes(study.rules, counted)}
 
 
 def _splits(votes: pl.DataFrame) -> pl.DataFrame:
@@ -72,13 +72,6 @@ def _quality(raters: dict[str, list[Any]]) -> dict[str, int]:
     kept = [not reason for reason in raters["excluded"]]
     totalled = ("checks", "checks_missed", "hasty", "side_biased")
     return {name: sum(filter(None, compress(raters[name], kept))) for name in totalled}
-
-
-def _disputes(splits: pl.DataFrame) -> list[dict[str, Any]]:
-    """The pairs with the largest minority, and among those the most even."""
-    split = splits.with_columns(minority=pl.min_horizontal("for_a", "for_b")).filter(pl.col("minority") > 0)
-    order = [-pl.col("minority").cast(pl.Int64), pl.col("for_a") + pl.col("for_b"), "prompt_id", "a", "b"]
-    return split.sort(order).head(MOST_DISPUTES).drop("minority").to_dicts()
 
 
 def _timeline(times: pl.Series) -> dict[str, Any] | None:

@@ -10,7 +10,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from study.actions.accounts import is_guest
-from study.models import Draw, Image, Job, JobRequest, Member, Pool, Role, Study
+from study.models import Draw, Image, Job, JobRequest, Member, Pool, Prompt, Role, Study
 
 
 def studies(user: User, least: int = Role.VIEWER) -> QuerySet[Study]:
@@ -84,9 +84,11 @@ def job_request(user: User, key: str, *, to_continue: bool = False) -> tuple[Job
 
 
 def image(of: Study, pk: int) -> Image:
-    """One of the study's candidates. Images are shared between studies, so an id alone proves nothing."""
+    """One of the study's candidates, grids or photos. Studies share images, so an id alone proves nothing."""
     found = get_object_or_404(Image, pk=pk)
     drawn = Draw.objects.filter(candidate__image=pk).values_list("method__study", flat=True)
-    if of.pk not in drawn and not found.slots.filter(item__study=of).exists():
-        raise Http404
-    return found
+    if of.pk in drawn or found.slots.filter(item__study=of).exists() or found.tiles.filter(item__study=of).exists():
+        return found
+    if Prompt.objects.filter(reference=pk, pool=of.pool_id).exists():
+        return found
+    raise Http404

@@ -62,3 +62,7 @@ class ShareForm(Form):
         required=False, max_length=150, help_text="Leave it empty to get an invitation link for somebody new."
     )
     role = forms.TypedChoiceField(choices=Role.choices, coerce=int, initial=Role.EDITOR)
+
+
+class TokenForm(Form):
+    name = forms.CharField(label="Name of a new token", max_length=60, help_text="Say where you use it, as in cluster.")

@@ -65,7 +65,7 @@ class NewStudyForm(PromptFiles):
         label="Screen raters with attention checks",
         required=False,
         initial=True,
-        help_text="A few trials show an image that was made for an unrelated prompt. Raters who miss three do not count.",
+        help_text="A few trials show an image for an unrelated prompt. Raters who miss three do not count.",
     )
 
     def __init__(self, user: User, *arguments: Any, **options: Any) -> None:

@@ -1,15 +1,18 @@
 """Getting in and out, and looking after one's account."""
 
+from typing import Any
+
 from django.contrib import auth, messages
 from django.contrib.auth.views import LoginView, LogoutView
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
+from django.views.decorators.cache import never_cache
 
-from study.actions import accounts
+from study.actions import accounts, tokens
 from study.console import invitations
-from study.console.forms.accounts import JoinForm, LoginForm, PasswordForm
-from study.console.pages import Request, attempt, chosen_id, go, open_page, page, posted, refuse, show
+from study.console.forms.accounts import JoinForm, LoginForm, PasswordForm, TokenForm
+from study.console.pages import Request, attempt, chosen_id, done, go, open_page, page, posted, refuse, show
 from study.server import access
 
 logout = LogoutView.as_view(next_page="console:login")
@@ -63,7 +66,7 @@ def account(request: Request) -> HttpResponse:
         auth.update_session_auth_hash(request, request.user)
         messages.success(request, "Your password is changed, and your other sessions have ended.")
         return go("account")
-    return _account(request, form)
+    return _account(request, form=form)
 
 
 @page
@@ -77,6 +80,31 @@ def invite(request: Request) -> HttpResponse:
     return go("account")
 
 
-def _account(request: Request, form: PasswordForm) -> HttpResponse:
-    waiting = request.user.invitations.filter(study=None)
-    return show(request, "account", "Account", form=form, link=invitations.fresh_link(request), invitations=waiting)
+@page
+@never_cache
+def api_tokens(request: Request) -> HttpResponse:
+    """A new secret is in the answer to its POST and nowhere else, so not in the session either."""
+    access.require_researcher(request.user)
+    if "revoke" in request.POST:
+        with attempt(request):
+            name = get_object_or_404(request.user.tokens, pk=chosen_id(request, "revoke")).name
+            tokens.revoke(request.user, name)
+            done(request, f"Revoked the token “{name}”")
+    elif request.method == "POST":
+        form = TokenForm(request.POST)
+        if form.is_valid():
+            with attempt(form):
+                return _account(request, secret=tokens.create(request.user, form.cleaned_data["name"]))
+        return _account(request, token_form=form)
+    return go("account")
+
+
+def _account(request: Request, **given: Any) -> HttpResponse:
+    context = {
+        "form": PasswordForm(request.user),
+        "link": invitations.fresh_link(request),
+        "invitations": request.user.invitations.filter(study=None),
+        "token_form": TokenForm(),
+        "tokens": request.user.tokens.order_by("id"),
+    }
+    return show(request, "account", "Account", **context | given)

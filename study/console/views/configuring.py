@@ -41,7 +41,8 @@ def settings(request: Request, study: Study) -> HttpResponse:
 def pictures(request: Request, study: Study) -> HttpResponse:
     if "remove" in request.POST:
         for picture in study.illustrations.filter(pk=chosen_id(request, "remove")):
-            illustrations.remove(picture)
+            with attempt(request):
+                illustrations.remove(picture)
         return go("pictures", study.slug)
     form = PicturesForm(study, *posted(request))
     if form.is_valid():

@@ -30,14 +30,15 @@ _shrinker = ThreadPoolExecutor(1)  # A gallery asks for a hundred at once, and e
 @study_page()
 def gallery(request: Request, study: Study) -> HttpResponse:
     methods, found = list(study.methods.all()), search(request, study.pool)
-    page = paged(request, found.pop("prompts"), min(20, max(4, CELLS // max(len(methods), 1))))
+    across = max(len(methods), 1) * min(study.rules.voting.samples, images.SAMPLES_IN_CELL)
+    page = paged(request, images.with_photos(study, found.pop("prompts")), min(20, max(4, CELLS // across)))
     rows = images.grid(study, list(page), methods)
     return show(request, "gallery", "Gallery", tab="gallery", page=page, rows=rows, methods=methods, **found)
 
 
 @study_page()
 def prompt(request: Request, study: Study, pk: int) -> HttpResponse:
-    found = get_object_or_404(study.pool.prompts, pk=pk)
+    found = get_object_or_404(images.with_photos(study, study.pool.prompts.all()), pk=pk)
     if request.method == "POST":
         with attempt(request):
             supervisor.require_worker()
@@ -61,10 +62,13 @@ def review(request: Request, study: Study) -> HttpResponse:
     ruled = dict(study.reviews.order_by("-id").values_list("image", "withdrawn"))
     page = paged(request, list(waiting | ruled), 24)
     origins = images.origins(study, list(page))
+    photos = images.with_photos(study, study.pool.prompts.filter(reference__in=list(page)))
+    beside = {prompt.reference_id: prompt for prompt in photos.order_by("-position")}
     cards = [
         {
             "image": pk,
             "draw": origins.get(pk),
+            "beside": beside.get(pk),
             "waits": pk in waiting,
             "reports": waiting.get(pk),
             "withdrawn": ruled.get(pk),
@@ -92,13 +96,10 @@ def disputes(request: Request, study: Study) -> HttpResponse:
     context = stored(request, study, "disputes")
     context["refresh_s"] = 0 if context["cached"] else 1
     page = paged(request, context["found"] or [], 12)
-    prompts = study.pool.prompts.in_bulk([pair["prompt_id"] for pair in page])
-    origins = images.origins(study, [pair[side] for pair in page for side in ("image_a", "image_b")])
+    prompts = images.with_photos(study, study.pool.prompts.all()).in_bulk([pair["prompt_id"] for pair in page])
+    origins = images.origins(study, [side["image"] for pair in page for side in pair["sides"]])
     pairs = [
-        (
-            prompts[pair["prompt_id"]],
-            [(pair[s], pair[f"image_{s}"], pair[f"for_{s}"], origins.get(pair[f"image_{s}"])) for s in "ab"],
-        )
+        (prompts[pair["prompt_id"]], pair, [side | {"draw": origins.get(side["image"])} for side in pair["sides"]])
         for pair in page
         if pair["prompt_id"] in prompts
     ]

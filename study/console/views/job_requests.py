@@ -21,6 +21,8 @@ from study.server import access
 from study.server.guards import is_outdated
 
 MOST_TWINS = 1000
+NEXT_PAGES = {"plan": "generation", "remove-method": "methods", "import-votes": "earlier_votes"}
+OF_ONE_CRITERION = ("dpo", "arena")
 DOWNLOADS = ("export-study", "export-pool")
 
 
@@ -84,7 +86,7 @@ def _move_on(request: Request, job_request: JobRequest, job: Job) -> HttpRespons
 
 def _see_result(job: Job, result: dict[str, Any]) -> HttpResponse:
     if "study" in result:
-        return go({"plan": "generation", "remove-method": "methods"}.get(job.kind, "study"), result["study"])
+        return go(NEXT_PAGES.get(job.kind, "study"), result["study"])
     if "pool" in result:
         return go("pool", result["pool"])
     return go("pools" if job.kind == "delete-pool" else "index")
@@ -158,12 +160,16 @@ def downloads(request: Request, study: Study) -> HttpResponse:
         if what not in ("report", "payments", *exports.FORMATS):
             raise Http404
         access.study(request.user, study.slug, access.role_to_download(what))
+        criterion = request.POST.get(f"criterion-{what}")
+        if criterion is not None and criterion not in study.rules.criteria:
+            raise Http404
         for earlier in _made_for(request.user, study).filter(job__arguments__what=what):
             job_requests.discard(earlier)  # One of each kind at a time, so that repeated clicks cannot fill the disk.
-        return redirect(job_requests.start(request.user, "export-study", study, what=what))
+        return redirect(job_requests.start(request.user, "export-study", study, what=what, criterion=criterion))
     formats = {name: format.summary.replace("`", "") for name, format in exports.FORMATS.items()}
     made = _made_for(request.user, study).filter(job__state=Job.State.DONE).select_related("job").order_by("-id")
-    return show(request, "downloads", "Downloads", tab="downloads", formats=formats, made=made)
+    by_one = OF_ONE_CRITERION if len(study.rules.criteria) > 1 else ()
+    return show(request, "downloads", "Downloads", tab="downloads", formats=formats, made=made, by_one=by_one)
 
 
 def _made_for(user: User, study: Study) -> QuerySet[JobRequest]:

@@ -1,11 +1,10 @@
 """A study's methods, their images and their comparisons."""
 
-from itertools import permutations
-
+from django.db.models import Count
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from study.actions import freezing, job_requests, methods
+from study.actions import comparisons, freezing, job_requests, methods
 from study.console.forms.methods import CopyMethodForm, MethodForm, RenameForm, kinds
 from study.console.forms.uploads import ZipsForm
 from study.console.pages import Request, attempt, done, go, paged, posted, row_id, show, study_page
@@ -16,10 +15,13 @@ from study.server import untrusted_settings
 
 @study_page()
 def index(request: Request, study: Study) -> HttpResponse:
-    prompts, missing = study.pool.prompts.count(), availability.missing(study)
-    rows = [(m, prompts - sum(missing[m.name].values()), missing[m.name]) for m in study.methods.all()]
-    pairs = study.arms().values()
-    return show(request, "methods", "Methods", tab="methods", rows=rows, prompts=prompts, pairs=pairs, kinds=kinds())
+    expected, missing = availability.expected(study), availability.missing(study)
+    rows = [(m, expected - sum(missing[m.name].values()), missing[m.name]) for m in study.methods.all()]
+    context = {"rows": rows, "expected": expected, "comparisons": comparisons.current(study), "kinds": kinds()}
+    if study.rules.shows_reference:
+        prompts = study.pool.prompts
+        context |= {"photos": prompts.exclude(reference=None).count(), "prompts": prompts.count()}
+    return show(request, "methods", "Methods", tab="methods", **context)
 
 
 @study_page(see=Role.EDITOR)
@@ -74,7 +76,8 @@ def detail(request: Request, study: Study, pk: int) -> HttpResponse:
             methods.save_method(study, method.name, method.kind, form.values)
             done(request, f"Changed the method “{method}”")
             return go("methods", study.slug)
-    example = method.outputs.select_related("candidate", "prompt").order_by("prompt_id").first()
+    example = method.outputs.select_related("candidate", "prompt").order_by("prompt_id", "sample").first()
+    complete = method.outputs.values("prompt").annotate(n=Count("id")).filter(n__gte=study.rules.voting.samples)
     context = {
         "method": method,
         "form": form
@@ -84,8 +87,8 @@ def detail(request: Request, study: Study, pk: int) -> HttpResponse:
         "example": example,
         "outputs": method.outputs.count(),
         "candidates": method.draws.count(),
-        "prompts": study.pool.prompts.count(),
-        "page": paged(request, study.pool.prompts.exclude(id__in=method.outputs.values("prompt")), 20),
+        "expected": availability.expected(study),
+        "page": paged(request, study.pool.prompts.exclude(id__in=complete.values("prompt")), 20),
     }
     return show(request, "method", method.name, tab="methods", **context)
 
@@ -108,22 +111,3 @@ def remove(request: Request, study: Study, pk: int) -> HttpResponse:
         return redirect(job_requests.start(request.user, "remove-method", study, method=method.pk))
     text = "Its comparisons go with it, and imported images are deleted. A method with votes cannot be removed."
     return show(request, "form", f"Remove “{method}”", tab="methods", text=text, button="Remove", danger=True)
-
-
-@study_page(see=Role.EDITOR)
-def comparisons(request: Request, study: Study) -> HttpResponse:
-    listed, voted = list(study.methods.all()), freezing.voted_comparisons(study)
-    current = {f"{a}-{b}": comparison for comparison, (a, b) in study.arms("id").items()}
-    fixed = {key for key, pk in current.items() if pk in voted}
-    ticked = set(request.POST.getlist("pair")) | fixed if request.method == "POST" else set(current)
-    if request.method == "POST":
-        names = {f"{a.pk}-{b.pk}": (a.name, b.name) for a, b in permutations(listed, 2)}
-        pairs = [names[key] for key in current | names if key in ticked]  # Those that stay keep their order.
-        with attempt(request):
-            methods.set_comparisons(study, pairs)
-            done(request, f"Set the comparisons to {', '.join(f'{a} vs {b}' for a, b in pairs) or 'none'}")
-            return go("methods", study.slug)
-    rows = [(a, [(b, f"{a.pk}-{b.pk}") for b in listed]) for a in listed]
-    return show(
-        request, "comparisons", "Comparisons", tab="methods", methods=listed, rows=rows, ticked=ticked, fixed=fixed
-    )

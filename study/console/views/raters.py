@@ -49,6 +49,7 @@ def table(request: Request, study: Study) -> HttpResponse:
     shown = [{name: column[row] for name, column in columns.items()} for row in page]
     records = {rater.pseudonym: rater for rater in study.raters.filter(pseudonym__in=[row["rater"] for row in shown])}
     context |= {"rows": [(row, records[row["rater"]]) for row in shown], "view": view, "query": query}
+    context["places"] = study.rules.voting.methods_per_trial
     views = {name: label for name, (label, _) in VIEWS.items()}
     return show(request, "raters", "Raters", tab="raters", page=page, views=views, **context)
 

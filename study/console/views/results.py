@@ -16,7 +16,7 @@ from study.server import access
 REVEALING = {"dashboard": "on the page of results", "disputes": "on the page of disagreements"}
 
 
-def stored(request: HttpRequest, study: Study, part: str, *, wait: bool = True) -> dict[str, Any]:
+def stored(request: HttpRequest, study: Study, part: str, *, wait: bool = True, public: str = "") -> dict[str, Any]:
     """A part of the study's cached results as `found`, with what console/parts/age.html says about it.
 
     If it is `veiled`, the page must show nothing of who is winning. Otherwise the look has been recorded.
@@ -24,9 +24,9 @@ def stored(request: HttpRequest, study: Study, part: str, *, wait: bool = True) 
     cached, current = cached_results.latest(study, part, wait=wait)
     found = getattr(cached, part, None)
     pause = 1 if cached is None else 5 if study.state == Study.State.OPEN or not current else 0
-    veiled = part in REVEALING and not _may_see_rates(request, study)
+    veiled = part in REVEALING and not public and not _may_see_rates(request, study)
     if found and part in REVEALING and not veiled:
-        record_look(study, REVEALING[part])
+        record_look(study, public or REVEALING[part])
     if veiled and part == "disputes":
         found = None
     return {"cached": cached, "current": current, "found": found, "refresh_s": pause, "veiled": veiled}
@@ -60,8 +60,8 @@ def public(request: HttpRequest, slug: str) -> HttpResponse:
     return response
 
 
-def dashboard(request: HttpRequest, study: Study, wait: bool) -> dict[str, Any]:
-    context = stored(request, study, "dashboard", wait=wait)
+def dashboard(request: HttpRequest, study: Study, wait: bool, public: str = "") -> dict[str, Any]:
+    context = stored(request, study, "dashboard", wait=wait, public=public)
     cached = context["found"]
     if cached:
         found, scores = cached["results"], cached["scores"]

@@ -12,6 +12,7 @@ from study.console.forms.accounts import ShareForm
 from study.console.pages import Request, attempt, chosen_id, done, go, paged, posted, show, study_page
 from study.errors import UserError
 from study.models import Event, Role, Study
+from study.queries import leaderboard
 from study.server import access
 from study.server.guards import address
 
@@ -32,6 +33,7 @@ def members(request: Request, study: Study) -> HttpResponse:
         "invitations": study.invitations.all(),
         "public_link": address(request, reverse("published", args=[study.slug])),
         "published": access.published().filter(pk=study.pk).exists(),
+        "live": leaderboard.is_live(study),
     }
     return show(
         request, "sharing", "Sharing", tab="sharing", form=form, link=invitations.fresh_link(request, study), **context
@@ -56,6 +58,9 @@ def publish(request: Request, study: Study) -> HttpResponse:
         if request.POST.get("to") == "publish":
             sharing.publish(study)
             done(request, "Published the results")
+        elif request.POST.get("to") == "live":
+            sharing.publish(study, live=True)
+            done(request, "Published a live leaderboard")
         elif request.POST.get("to") == "hide":
             sharing.unpublish(study)
             done(request, "Took the public results down")

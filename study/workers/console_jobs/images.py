@@ -77,7 +77,7 @@ def store(run: RunningRequest) -> Result:
         try:
             matching = matcher.match(wanted["role"])
             require_as_checked(matching, matcher.names, wanted["pairing"])
-            files = candidates.store_files(matching, wanted["method"], study.rules.image_size, run.progress)
+            files = candidates.store_files(matching, wanted["method"], study.rules, run.progress)
         except InputError as error:
             raise InputError(
                 f"The images of “{wanted['method']}” in {matcher.file_name(wanted['role'])}: {error}"
