@@ -38,6 +38,8 @@ def answer(request: HttpRequest, rater: Rater) -> HttpResponse:
         trial = PracticeTrial.objects.filter(run=rater.pk, number=number, right__isnull=False).first()
         return _trial_page(request, rater, trial) if trial else see(links(rater)["page"])
     choice = next(iter(ballots.choices(request.POST)), "")
+    if not choice and "place" in request.POST:
+        return see(access.same_seat(request, rater.study.slug, message="unranked"))
     trial = None if "next" in request.POST else admission.answer(rater, number, choice)
     if trial is None:
         return see(links(rater)["page"])
