@@ -74,9 +74,10 @@ def open_study(
 ) -> None:
     """Import smooth noise, which at 512 px makes files as large as a diffusion model's. A rerun changes the rules."""
     folder, names = installation.folder / slug, [f"method-{number}" for number in range(methods)]
+    photos = {"photos": "photos"} if any(each.get("show_reference") for each in kind.criteria.values()) else {}
     if not folder.exists():
         random, side = np.random.default_rng(0), image_size // 8
-        for name in names:
+        for name in [*names, *photos]:
             (folder / name).mkdir(parents=True)
             for prompt in range(prompts):
                 noise = random.integers(64, 192, (side, side, 3), dtype=np.uint8)
@@ -91,7 +92,7 @@ def open_study(
         "criteria": kind.criteria,
         "voting": {"max_votes_per_rater": votes_each, "new_raters_per_address": 1_000_000} | kind.voting,
     }
-    (folder / "study.toml").write_text(tomlkit.dumps(study))
+    (folder / "study.toml").write_text(tomlkit.dumps(study | photos))
     installation.run("apply", folder / "study.toml")
     installation.run("open", slug)
 
