@@ -11,9 +11,21 @@ from tests.support.studies import identify
 
 expect.set_options(timeout=20_000)
 
+OUT_OF_SIGHT = """() =>
+  [...document.querySelectorAll("header button, #ballot :is(button, a, h1, img, select, p:not(.spoken))")]
+  .filter((element) => element.checkVisibility({ visibilityProperty: true }))
+  .filter((element) => {
+    const { left, right, top, bottom } = element.getBoundingClientRect();
+    const onTop = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+    const isCut = !element.matches("p") && element.scrollWidth > element.clientWidth + 1;
+    const isOutside = left < 0 || top < 0 || right > innerWidth + 1 || bottom > innerHeight + 1;
+    return isOutside || isCut || !element.contains(onTop);
+  })
+  .map((element) => element.outerHTML)"""
+
 
 def showing(page, number=None):
-    """Wait until a pair can be answered, and return its ticket."""
+    """Wait until a question can be answered, and return its ticket."""
     if number:
         expect(page.locator("#count")).to_have_text(re.compile(f"^{number} of"))
     expect(page.locator("#ballot.showing")).to_be_visible()
@@ -27,8 +39,13 @@ def press(page, *keys):
 
 
 def on_screen(page):
-    """The (method, prompt) on each side, from the pixels that are painted."""
-    return [identify(page.locator(f"[value={side}] img").screenshot()) for side in ("left", "right")]
+    """The (method, prompt) in each place, from the pixels that are painted."""
+    return [identify(image.screenshot()) for image in page.locator("#ballot .picture img").all()]
+
+
+def resize(page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    page.evaluate("async () => { for (const _ of 'abc') await new Promise(requestAnimationFrame); }")
 
 
 def until(page, condition, what):

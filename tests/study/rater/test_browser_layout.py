@@ -7,7 +7,7 @@ from study.actions import studies
 from study.config.rules import Rules
 from study.queries.votes import votes_frame
 from tests.support.studies import picture
-from tests.support.vote_page import accessible, on_screen, press, showing
+from tests.support.vote_page import OUT_OF_SIGHT, accessible, on_screen, press, resize, showing
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -23,22 +23,6 @@ SCREENS = {
     (844, 340): (280, 240, 220),
     (1366, 768): (540, 490, 350),
 }
-
-OUT_OF_SIGHT = """() => [...document.querySelectorAll("header button, #ballot :is(button, a, h1, img, p)")]
-  .filter((element) => element.checkVisibility({ visibilityProperty: true }))
-  .filter((element) => {
-    const { left, right, top, bottom } = element.getBoundingClientRect();
-    const onTop = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
-    const isCut = !element.matches("p") && element.scrollWidth > element.clientWidth + 1;
-    const isOutside = left < 0 || top < 0 || right > innerWidth + 1 || bottom > innerHeight + 1;
-    return isOutside || isCut || !element.contains(onTop);
-  })
-  .map((element) => element.outerHTML)"""
-
-
-def resize(page, width, height):
-    page.set_viewport_size({"width": width, "height": height})
-    page.evaluate("async () => { for (const _ of 'abc') await new Promise(requestAnimationFrame); }")
 
 
 def unread(prompt):
