@@ -89,9 +89,6 @@ class RulesForms:
         self.checks = SchemaForm(
             Checks, data, config["checks"], "checks", fixed=own_checks, switch="Use attention checks"
         )
-        self.checks.offer("criterion", [*self.names, self.checks.initial["criterion"]], "The usual ones")
-        if not self.criteria and not self.checks.initial["criterion"]:
-            self.checks.fields["criterion"].widget = forms.HiddenInput()
         self.panel = SchemaForm(Panel, data, config["panel"], "panel", switch="Recruit from a paid panel")
         self.question_writer = SchemaForm(
             WriterSettings, data, config["question_writer"], "writer", fixed=endpoint, switch="Write missing questions"
