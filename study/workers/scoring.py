@@ -34,16 +34,13 @@ def select(jobs: list[Job], state: WorkerState) -> None:
     study, scorer = jobs[0].study, jobs[0].lane
     assert study
     fields: dict[tuple[Job, int], list[Draw]] = {}
-    failure = None
     for job in jobs:
         sources = _candidates(study, job)
         for sample in range(study.rules.voting.samples):
             try:
                 fields[job, sample] = _field(job, sources, sample, study.rules.voting.samples)
             except GenerationError as error:  # The prompt's other samples are selected all the same.
-                failure = failure or error
-    if failure and (len(jobs) > 1 or not fields):
-        raise failure
+                job.error = job.error or str(error)
     values = _scores(jobs, [(d.prompt, d.candidate.image) for field in fields.values() for d in field], state)
     sign = -1 if scorer in LOWER_IS_BETTER else 1
     for (job, sample), field in fields.items():
@@ -59,8 +56,6 @@ def select(jobs: list[Job], state: WorkerState) -> None:
         }
         with committing([job]):
             candidates.store_selection(job.method, job.prompt, best, selection, sample)
-    if failure:
-        raise failure
 
 
 def score(jobs: list[Job], state: WorkerState) -> None:
