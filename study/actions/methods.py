@@ -117,7 +117,7 @@ def drop_method(method: Method) -> None:
     study = method.study
     freezing.lock(study)
     if method.name in freezing.voted_methods(study):
-        raise freezing.refusal(study, f"the method “{method}” cannot be removed")
+        raise freezing.refusal(study, f"the method “{method}” cannot be removed", "Keep it, and retire its comparisons")
     for other in study.methods.all():
         if method.name in other.sources:
             raise UserError(f"The method “{method}” cannot be removed while “{other}” selects from it.")

@@ -48,14 +48,15 @@ def _design(count: int, size: int) -> list[tuple[int, ...]] | None:
     chance = Random(0)
     for circle, bases, meetings in sorted(_shapes(count, size), key=lambda shape: shape[0] * shape[1]):
         with_centre = meetings // (size - 1) if circle < count else 0
-        found = _search(circle, [size - 1] * with_centre + [size] * (bases - with_centre), meetings, chance)
-        groups = {
-            (*sorted((point + turn) % circle for point in base), *[circle] * (size - len(base)))
-            for base in found
-            for turn in range(circle)
-        }
-        if len(groups) == circle * bases:
-            return sorted(groups)
+        sizes = [size - 1] * with_centre + [size] * (bases - with_centre)
+        for found in _search(circle, sizes, meetings, chance):
+            groups = {
+                (*sorted((point + turn) % circle for point in base), *[circle] * (size - len(base)))
+                for base in found
+                for turn in range(circle)
+            }
+            if len(groups) == circle * bases:  # No group comes twice.
+                return sorted(groups)
     return None
 
 
@@ -73,15 +74,13 @@ def _shapes(count: int, size: int) -> Iterator[tuple[int, int, int]]:
                 yield circle, bases, meetings
 
 
-def _search(circle: int, sizes: list[int], meetings: int, chance: Random) -> list[list[int]]:
-    """Groups of points among which each distance occurs `meetings` times, by moving one point at a time. Or none."""
+def _search(circle: int, sizes: list[int], meetings: int, chance: Random) -> Iterator[list[list[int]]]:
+    """Groups of points among which each distance occurs `meetings` times, by moving one point at a time."""
     bases = [chance.sample(range(circle), size) for size in sizes]
     distances = Counter((a - b) % circle for base in bases for a, b in permutations(base, 2))
     excess = [0] + [distances[distance] - meetings for distance in range(1, circle)]
     error = sum(each**2 for each in excess)
     for _ in range(STEPS):
-        if not error:
-            return bases
         base, point = chance.choice(bases), chance.randrange(circle)
         if point in base:
             continue
@@ -94,4 +93,5 @@ def _search(circle: int, sizes: list[int], meetings: int, chance: Random) -> lis
         error_after = sum(each**2 for each in after)
         if error_after <= error or chance.random() < 0.5 ** (error_after - error):
             base[base.index(leaving)], excess, error = point, after, error_after
-    return []
+            if not error:
+                yield bases

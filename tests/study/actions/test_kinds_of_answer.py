@@ -9,7 +9,7 @@ from study.actions import applying, freezing, states
 from study.common import sql
 from study.config import studyfile
 from study.models import Criterion, ImageReport, Output, Trial
-from study.queries import answers
+from study.queries import answers, screening
 from study.queries.votes import votes_frame
 from tests.support.studies import write_study
 
@@ -82,6 +82,38 @@ def test_identical_images_are_shown_once_and_share_the_answer(visitor, tmp_path)
         == "stored"
     )
     assert dict(votes_frame(study).select("method", "rank").rows()) == {"beta": 1, "alpha": 2, "delta": 2, "gamma": 4}
+
+
+def test_a_report_of_a_grid_is_about_its_samples_and_keeps_them_from_that_rater(make_study, visitor):
+    make_study(methods=3, prompts=1, voting={"samples": 2, "grid": True})
+    rater = visitor().join()
+    card = rater.hand()["cards"][0]
+    rater.send(card["trial"], "report_left")
+    method = Output.objects.filter(image__in=ImageReport.objects.values("image")).values_list("method", flat=True)
+    assert len(method) == 2 and len(set(method)) == 1
+    (remaining,) = rater.hand()["cards"]
+    assert card["images"][0] not in remaining["images"]
+    rater.send(card["trial"], "", undo=card["trial"])
+    assert len(rater.hand()["cards"]) == 3 and not ImageReport.objects.exists()
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_attention_checks_exclude_who_prefers_the_wrong_images_and_nobody_else(make_study, visitor, design):
+    def answer(card, honest):
+        trial = Trial.objects.get(ticket=int(card["trial"], 16))
+        if design == "scale":
+            return "3" if (trial.item.right_slot == 0) == honest else "1"
+        order = sorted(range(len(trial.layout)), key=lambda place: (trial.layout[place] == "0") != honest)
+        ranking = "".join(str(place + 1) for place in order)
+        return {"rank": ranking, "best": ranking[0]}.get(design) or [answers.SIDES[order[0]]] * 3
+
+    study = make_study(methods=4, prompts=6, checks={"count": 2, "exclude_after": 2}, **DESIGNS[design])
+    for honest in (True, False):
+        rater = visitor().join()
+        for card in rater.hand()["cards"]:
+            assert rater.send(card["trial"], answer(card, honest)) == "stored"
+    assert [tally for _, tally in sorted(screening.check_tallies(study).items())] == [(2, 0), (2, 2)]
+    assert list(screening.exclusions(study)) == [study.raters.latest("id").pk]
 
 
 def criterion(kind, **options):
