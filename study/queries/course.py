@@ -72,4 +72,4 @@ def course(study: Study, votes: pl.DataFrame) -> list[Step]:
 
 
 def changes(event: Event, key: str) -> bool:
-    return event.kind == Kind.SETTINGS and key in event.after
+    return event.kind == Kind.SETTINGS and key in (event.after or {})
