@@ -1,5 +1,6 @@
 """Django's settings, all driven by the environment. docs/configuration.md lists the variables."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -112,6 +113,8 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
+# The page /api/docs uses the Swagger UI that comes with Ninja. Installing Ninja as an app would slow every command.
+STATICFILES_DIRS = [Path(str(find_spec("ninja").origin)).parent / "static"]  # type: ignore[union-attr]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_AUTOREFRESH = DEBUG
 TIME_ZONE = "UTC"

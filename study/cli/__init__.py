@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from study.cli import analysis, datasets, demo, doctor, generating, prompts, raters, serving, studies
+from study.cli import analysis, datasets, demo, doctor, generating, prompts, raters, remote, serving, studies
 from study.cli.shell import connect, explained
 from study.common.actor import Actor, Via, acting
 
@@ -27,7 +27,7 @@ PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [demo.demo, studies.init, serving.run],
     "Step by step": [
         *(studies.apply, generating.generate, generating.worker, studies.status),
-        *(studies.open_, serving.serve, studies.pause, studies.close),
+        *(studies.open_, serving.serve, studies.pause, studies.close, remote.push),
     ],
     "Results": [generating.score, *analysis.COMMANDS, datasets.export],
     "Maintenance": [studies.delete, datasets.backup, datasets.restore, doctor.doctor],
@@ -38,6 +38,7 @@ for panel, commands in PANELS.items():
 app.command(hidden=True)(serving.background)
 app.add_typer(prompts.app, name="prompts", rich_help_panel="Pools and people")
 app.add_typer(raters.app, name="raters", rich_help_panel="Pools and people")
+app.add_typer(remote.tokens_app, name="tokens", rich_help_panel="Pools and people")
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from study.common.progress import Progress, silent
 class Via(StrEnum):
     COMMAND = "command"
     CONSOLE = "console"
+    API = "api"
     AUTOMATIC = "automatic"
 
 

@@ -11,7 +11,7 @@ class JobRequest(models.Model):
     """Who asked for a job in the console, and its uploads and downloads, which lie under `folder` in the storage."""
 
     key = models.CharField(max_length=32, unique=True, default=new_secret)
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="job_requests")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="job_requests")
     job = models.OneToOneField("Job", models.SET_NULL, null=True, related_name="request")
     files = models.JSONField(default=list, help_text="The names of its files in the storage.")
     doing = models.CharField(max_length=200, blank=True)

@@ -7,6 +7,7 @@ import io
 import time
 from collections.abc import Callable, Iterable
 from queue import SimpleQueue
+from threading import Semaphore
 from typing import Any
 
 from django.conf import settings
@@ -17,11 +18,13 @@ from django.db import DEFAULT_DB_ALIAS, close_old_connections, connections, rese
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.urls import get_resolver
 
-from study.server.middleware import MAX_FORM_BYTES
+from study.server.middleware import API, MAX_FORM_BYTES
 from study.server.serving import CONNECTIONS
 
 NEEDS_NO_DATABASE = ("/i/", "/static/")
 TRUSTED_S = 1
+CALLS, CALL_WAIT_S = CONNECTIONS // 2, 5  # The API may be slow, so it leaves half of the connections to votes.
+BUSY = b'{"detail": "The site is busy with other calls. Send this again."}'
 
 
 class Gateway:
@@ -33,6 +36,7 @@ class Gateway:
             connection = connections.create_connection(DEFAULT_DB_ALIAS)
             connection.inc_thread_sharing()
             self._free.put((connection, 0))
+        self._calls = Semaphore(CALLS)
         # These would cost every vote a search through connections and caches. We check a connection as we hand it out.
         request_started.disconnect(close_old_connections)
         request_finished.disconnect(close_caches)
@@ -50,6 +54,17 @@ class Gateway:
             environ["wsgi.input"] = io.BytesIO(body)
         if environ["PATH_INFO"].startswith(NEEDS_NO_DATABASE):
             return self._respond(environ, start_response)
+        if not environ["PATH_INFO"].startswith(API):
+            return self._with_connection(environ, start_response)
+        if not self._calls.acquire(timeout=CALL_WAIT_S):
+            start_response("503 Service Unavailable", [("Content-Type", "application/json"), ("Retry-After", "2")])
+            return [BUSY]
+        try:
+            return self._with_connection(environ, start_response)
+        finally:
+            self._calls.release()
+
+    def _with_connection(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
         connection, used_at = self._free.get()
         connections[DEFAULT_DB_ALIAS] = connection
         try:

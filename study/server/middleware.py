@@ -17,10 +17,11 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-CONSOLE, STUDIES = "/console/", "/s/"
-# docker/Caddyfile repeats these three.
+API, CONSOLE, STUDIES = "/api/", "/console/", "/s/"
+# docker/Caddyfile repeats these four.
 MAX_REQUEST_BYTES = 16 * 2**10
 MAX_FORM_BYTES = 2 * 2**20
+MAX_CALL_BYTES = 128 * 2**20
 MAX_UPLOAD_BYTES = 5 * 2**30
 
 Words = str | Promise
@@ -51,6 +52,8 @@ class Guard:
         return response
 
     def process_view(self, request: HttpRequest, *arguments: object) -> HttpResponse | None:
+        if request.path.startswith(API):  # It reads no body before it knows the caller, and has its own limit.
+            return None
         length = int(request.META.get("CONTENT_LENGTH") or 0)
         if not length and "HTTP_TRANSFER_ENCODING" in request.META:  # Django would take it for an empty request.
             return notice(request, "Length required", "A request must state its length, as browsers do.", 411)
