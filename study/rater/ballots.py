@@ -1,5 +1,6 @@
 """One trial as a form, for every kind of criterion. The page's script swaps in parts that are rendered here too."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -156,7 +157,7 @@ def _view(
         "right": right,
         "places": places,
         "ordinals": {str(number): ordinal for number, ordinal in enumerate(ORDINALS[:shown], 1)},
-        "scale": [_answer(str(number), label, str(number % 10)) for number, label in enumerate(criterion.labels, 1)],
+        "scale": _scale(criterion.labels),
         "is_wordy": longest_word * len(criterion.labels) > LETTERS_ACROSS_A_PHONE,
         "even": [] if kind in (RANK, SCALE) else _even(kind, _offered(rules, criterion, shown), shown),
     }
@@ -199,6 +200,14 @@ def _degrees(place: dict[str, Any]) -> list[dict[str, str]]:
         for key, grade in enumerate(answers.GRADES, 1)
         if grade in labels
     ]
+
+
+def _scale(labels: Sequence[str]) -> list[dict[str, str]]:
+    """Labels that have numbers of their own, such as 0 to 4, get those as keys: a rater would press them anyway."""
+    values = [str(number) for number in range(1, len(labels) + 1)]
+    own = [found[1] for label in labels if (found := re.match(r"(10|[0-9])(?![.,]?[0-9])", label))]
+    numbers = own if len({number[-1] for number in own}) == len(labels) else values
+    return [_answer(value, label, number[-1]) for value, label, number in zip(values, labels, numbers, strict=True)]
 
 
 def _even(kind: str, offered: Sequence[str], shown: int) -> list[dict[str, str]]:

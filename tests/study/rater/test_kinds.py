@@ -9,6 +9,7 @@ from django.http import QueryDict
 from django.utils.html import strip_tags
 
 from study.actions import states
+from study.config.rules import Rules
 from study.models import ImageReport, Trial
 from study.rater import ballots
 from tests.support.kinds import MIXED, RANKING, RATING, stored_answers
@@ -136,3 +137,19 @@ def test_a_rating_shows_one_image_and_labels_as_text_and_no_page_speaks_of_pairs
     assert "Up to 2 rounds" in pages[0] and "last round" in pages[-1] and stored_answers() == [[2], [2]]
     for page in pages:
         assert not re.search("pair|two images|first image", strip_tags(re.sub("<script.*?</script>", "", page)))
+
+
+@pytest.mark.parametrize(
+    "labels, keys",
+    [
+        (["No", "Yes"], "12"),
+        (["0: none", "1: some", "2: all"], "012"),
+        (["0", "0.5", "1"], "123"),
+        ([str(number) for number in range(1, 11)], "1234567890"),
+    ],
+)
+def test_a_label_with_a_number_of_its_own_has_that_key(labels, keys):
+    rules = Rules(criteria={"fit": {"question": "Does it fit?", "kind": "scale", "labels": labels}})
+    scale = ballots.context(rules, ballots.Card("0", "a kite", ["/i/a.jpg"]))["view"]["scale"]
+    assert "".join(step["keys"] for step in scale) == keys
+    assert [int(step["value"]) for step in scale] == list(range(1, len(labels) + 1))
