@@ -12,10 +12,11 @@ from tests.support.console import upload, zipped
 from tests.support.trials import image_in
 
 NO_LOGIN = {"login", "logout", "join", "guest"}
-PERSONAL = {"index", "pools", "account", "invite", "new_study", "new_from_file", "new_pool", "merge"}
+PERSONAL = {"index", "pools", "account", "invite", "tokens", "new_study", "new_from_file", "new_pool", "merge"}
 VIEWERS_SEE = {
     *("study", "qr_code", "settings", "download_file", "methods", "method", "generation", "gallery", "gallery_prompt"),
     *("review", "disputes", "image", "results", "raters", "downloads", "sharing", "log", "pool", "prompt", "sample"),
+    "answers",
 }
 VIEWERS_POST = {"downloads", "pool", "sample", "results"}  # Each makes or shows something for the viewer.
 OWNERS_ONLY = {"delete_study", "unshare", "publish"}
@@ -42,6 +43,7 @@ def urls(study):
         "prompt_id": prompt,
         "key": JobRequest.objects.first().key,
         "secret": "x",
+        "what": "survey",
     }
     routes = get_resolver().namespace_dict["console"][1].reverse_dict
     found = {}
@@ -187,6 +189,7 @@ def test_the_guest_sees_one_study_and_makes_nothing(study, make_study, researche
         "pools/merge/",
         "account/",
         "account/invite/",
+        "account/tokens/",
         "studies/demo/copy/",
     ):
         assert guest.post(path).status == 403, path

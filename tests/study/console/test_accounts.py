@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from study.actions import accounts, sharing
+from study.actions import accounts, sharing, tokens
 from study.console.forms.accounts import TRIES_PER_NETWORK
 from study.models import Invitation, Role, Throttle
 from tests.support.console import PASSWORD
@@ -100,3 +100,13 @@ def test_a_new_password_ends_other_sessions(ada, researcher):
     assert "is changed" in ada.get("account/").press("Change password", old_password=PASSWORD, **new).text
     assert laptop.get("").path.startswith("/console/login/")
     assert ada.press("Log out").get("").path.startswith("/console/login/")
+
+
+def test_a_token_is_shown_once_and_only_its_holder_revokes_it(ada, researcher):
+    secret = ada.get("account/").press("Make a token", name="cluster").page.select_one(".copy input")["value"]
+    assert tokens.holder(secret) == ada.user and "no-store" in ada.response["Cache-Control"]
+    assert secret not in str(dict(ada.client.session))
+    assert "already a token called" in ada.press("Make a token", name="cluster").text
+    assert "cluster" in ada.get("account/").text and secret.encode() not in ada.content
+    assert researcher("eve").post("account/tokens/", revoke=ada.user.tokens.get().pk).status == 404
+    assert "Revoked" in ada.press("Revoke cluster").text and tokens.holder(secret) is None
