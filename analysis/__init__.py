@@ -1,4 +1,4 @@
-"""Statistics and figures for pairwise votes: tables in and out, with no Django and no torch.
+"""Statistics and figures for human judgements: tables in and out, with no Django and no torch.
 
 Names are imported on first use, so that importing the package costs a command or a web worker nothing.
 """
@@ -7,8 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from analysis.answers import Question as Question
     from analysis.correlations import rating_correlations as rating_correlations
     from analysis.correlations import vote_correlations as vote_correlations
+    from analysis.curves import curve as curve
     from analysis.errors import InputError as InputError
     from analysis.exhibits import write_exhibits as write_exhibits
     from analysis.findings import Findings as Findings
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from analysis.raters import agreements as agreements
     from analysis.raters import describe_raters as describe_raters
     from analysis.raters import influence as influence
+    from analysis.raters import rating_influence as rating_influence
     from analysis.scorefiles import read_scores as read_scores
     from analysis.scores import best_of_n as best_of_n
     from analysis.scores import score_means as score_means
@@ -31,13 +34,15 @@ if TYPE_CHECKING:
     from analysis.votefiles import read_votes as read_votes
 
 _NAMES = {
+    "answers": ["Question"],
     "correlations": ["rating_correlations", "vote_correlations"],
+    "curves": ["curve"],
     "errors": ["InputError"],
     "exhibits": ["write_exhibits"],
     "findings": ["Findings", "examine"],
     "planning": ["Design", "plan"],
     "ranking": ["rank"],
-    "raters": ["agreement", "agreements", "describe_raters", "influence"],
+    "raters": ["agreement", "agreements", "describe_raters", "influence", "rating_influence"],
     "scorefiles": ["read_scores"],
     "scores": ["best_of_n", "score_means", "scorer_agreement"],
     "simulation": ["Population"],

@@ -1,19 +1,21 @@
 """Counts, rates and tests for each pair of methods, overall and by prompt category."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from analysis.answers import Part
 from analysis.boundary import Boundary
 from analysis.errors import InputError
-from analysis.intervals import holm, weigh, with_identical, with_ties
+from analysis.intervals import Interval, numbers, weigh, with_identical, with_ties
+from analysis.pairing import Arranged, arrange
+from analysis.shares import Majority, Share, grades, majorities
 from analysis.votes import BOTH_BAD, LEFT, RIGHT, TIE, Pair, Votes, densify
 from analysis.wording import versus
 
-Interval = tuple[float, float]
 Identical = Mapping[Pair, tuple[int, int]]
 
 
@@ -58,7 +60,10 @@ class CategoryTally(Tally):
 
 @dataclass(frozen=True)
 class Comparison(Tally):
-    """Method `a` against method `b`. A relative improvement is `rate / (1 - rate) - 1`."""
+    """Method `a` against method `b`. A relative improvement is `rate / (1 - rate) - 1`.
+
+    Graded votes have five `grades`, from “a is much better” to “b is much better”.
+    """
 
     a: str
     b: str
@@ -68,41 +73,12 @@ class Comparison(Tally):
     relative_improvement_ci: tuple[float | None, float | None]
     overall_relative_improvement: float | None
     categories: list[CategoryTally]
+    grades: list[Share] | None
+    majority: Majority | None
 
     @property
     def name(self) -> str:
         return versus(self.a, self.b, self.criterion)
-
-
-@dataclass(frozen=True)
-class Arranged:
-    """Votes sorted into comparisons. In `outcome`, LEFT is a win for `a` and RIGHT a win for `b`."""
-
-    pairs: list[Pair]
-    comparison: np.ndarray
-    outcome: np.ndarray
-
-
-def arrange(votes: Votes, comparisons: Sequence[Pair] | None = None) -> Arranged:
-    """Keep the order and sides of `comparisons`; any other pair follows by name, with its leader as `a`."""
-    first, second, pair = votes.pairs
-    lead = np.bincount(pair, (votes.outcome == LEFT).astype(np.int8) - (votes.outcome == RIGHT), len(first))
-    voted = [(votes.methods[i], votes.methods[j]) for i, j in zip(first.tolist(), second.tolist(), strict=True)]
-    pairs = [(str(a), str(b)) for a, b in comparisons or ()]
-    given = {frozenset(sides) for sides in pairs}
-    if len(given) < len(pairs) or any(a == b for a, b in pairs):
-        raise InputError("Each comparison must name two different methods, and be listed once.")
-    leader_first = (sides if margin >= 0 else sides[::-1] for sides, margin in zip(voted, lead, strict=True))
-    pairs += sorted(sides for sides in leader_first if frozenset(sides) not in given)
-    place = {sides: index for index, sides in enumerate(pairs)}
-    turned = np.array([sides not in place for sides in voted], dtype=bool)
-    index = np.array([place[sides if sides in place else sides[::-1]] for sides in voted], dtype=np.int32)
-    return Arranged(pairs, index[pair], votes.outcome ^ (turned[pair] & (votes.outcome < TIE)))
-
-
-def numbers(values: np.ndarray) -> list[float | None]:
-    """Plain floats, with None for what JSON cannot hold."""
-    return [value if math.isfinite(value) else None for value in values.tolist()]
 
 
 def _note(wins: int, losses: int, ties: int, raters: int, prompts: int, identical_share: float | None) -> str | None:
@@ -131,7 +107,6 @@ def _tallies(
     rates = weigh(group[decisive], groups, outcome[decisive] == LEFT, clusters).rates(boundary)
     same, pairs = np.array(identical, dtype=float).reshape(-1, 2).T
     overall = with_identical(with_ties(rates, group, decisive, votes.clusters, boundary), same, pairs, boundary.alpha)
-    limits = zip(overall.low.tolist(), overall.high.tolist(), strict=True)
     known = ~np.isnan(same)
     columns = {
         "wins": counts[:, LEFT].tolist(),
@@ -141,10 +116,10 @@ def _tallies(
         "raters": overall.raters.tolist(),
         "prompts": overall.prompts.tolist(),
         "win_rate": numbers(rates.rate),
-        "ci": list(zip(rates.low.tolist(), rates.high.tolist(), strict=True)),
+        "ci": rates.intervals,
         "identical_share": numbers(same / pairs),
         "overall_win_rate": numbers(np.where(known, overall.rate, np.nan)),
-        "overall_ci": [interval if ok else None for interval, ok in zip(limits, known, strict=True)],
+        "overall_ci": [interval if ok else None for interval, ok in zip(overall.intervals, known, strict=True)],
         "p_value": numbers(rates.p_value),
     }
     counted = (columns[name] for name in ("wins", "losses", "ties"))
@@ -195,19 +170,23 @@ def _improvement(rate: float | None) -> float | None:
 
 
 def compare(
-    votes: Votes,
+    part: Part,
     criterion: str | None,
-    comparisons: Sequence[Pair],
+    comparisons: list[Pair],
     identical: Identical,
     identical_by_category: Mapping[str, Identical],
     boundary: Boundary,
+    majority: bool,
 ) -> list[Comparison]:
     """Every comparison's result from the counted votes on one criterion, before Holm's correction."""
+    votes, absent = part.votes, [None] * len(comparisons)
     arranged = arrange(votes, comparisons)
     boundary = boundary.shared(np.bincount(arranged.comparison, minlength=len(arranged.pairs)))
     same = [_identical(identical, pair) for pair in arranged.pairs]
     tallies = _tallies(arranged.comparison, arranged.outcome, votes, same, boundary)
     breakdowns = _by_category(votes, arranged, identical, identical_by_category, boundary)
+    graded = grades(votes, arranged, boundary) if part.kind == "graded" else absent
+    verdicts = majorities(votes, arranged, same, boundary) if majority else absent
     return [
         Comparison(
             a=a,
@@ -218,28 +197,11 @@ def compare(
             relative_improvement_ci=(_improvement(tally["ci"][0]), _improvement(tally["ci"][1])),
             overall_relative_improvement=_improvement(tally["overall_win_rate"]),
             categories=categories,
+            grades=shares,
+            majority=verdict,
             **tally,
         )
-        for (a, b), tally, categories in zip(arranged.pairs, tallies, breakdowns, strict=True)
+        for (a, b), tally, categories, shares, verdict in zip(
+            comparisons, tallies, breakdowns, graded, verdicts, strict=True
+        )
     ]
-
-
-def corrected(comparisons: list[Comparison]) -> list[Comparison]:
-    """The same with `p_holm`. The family is every comparison that has votes: one without tests nothing."""
-    family = np.array([each.p_value for each in comparisons if each.votes], dtype=float)
-    adjusted = iter(numbers(holm(family)))
-    return [replace(each, p_holm=next(adjusted)) if each.votes else each for each in comparisons]
-
-
-def sides_by_criterion(votes: Votes, comparisons: Sequence[Pair] | None) -> dict[str | None, tuple[Votes, list[Pair]]]:
-    """Each criterion's votes and comparisons. A pair has the same `a` under every criterion."""
-    parts = votes.by_criterion()
-    given = [(str(a), str(b)) for a, b in comparisons or ()]
-    if len(parts) == 1:
-        return {criterion: (part, given) for criterion, part in parts.items()}
-    everywhere = arrange(votes, given).pairs
-    sides = {}
-    for criterion, part in parts.items():
-        present = set(map(frozenset, arrange(part, given).pairs))
-        sides[criterion] = part, [pair for pair in everywhere if frozenset(pair) in present]
-    return sides

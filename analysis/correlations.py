@@ -12,16 +12,21 @@ import numpy as np
 import polars as pl
 from scipy import special, stats
 
+from analysis.answers import encode_answers
 from analysis.errors import InputError
-from analysis.scores import finite_scores
-from analysis.votes import LEFT, RIGHT, Votes, as_frame, encode
+from analysis.marks import Marks
+from analysis.scores import UnmatchedScores, finite_scores, mismatch, scores_for
+from analysis.votes import LEFT, RIGHT, Rows, Votes, as_frame
 
 MEASURES = ("agreement", "pearson", "spearman", "kendall")
+ITEM = ["prompt", "sample"]
 GROUPS = 30
 FEWEST_PROMPTS = 10  # With fewer, there is no interval.
 SCHEMA = {"criterion": pl.String, "scorer": pl.String, "prompts": pl.Int64, "judged": pl.Int64} | {
     f"{measure}{end}": pl.Float64 for measure in MEASURES for end in ("", "_low", "_high")
 }
+
+Scorers = Iterator[tuple[str, pl.DataFrame]]
 
 
 def vote_correlations(
@@ -31,20 +36,19 @@ def vote_correlations(
 
     `scores` has `method`, `prompt`, `scorer` and `score`. The result has a row for each criterion and scorer, and one
     with a null `scorer` for the raters. `agreement` is the share of the pairs with a majority in which the scorer sides
-    with it; equal scores count half. `judged` counts pairs.
+    with it; equal scores count half. `judged` counts pairs. Rankings and picks count as the votes on pairs that they
+    imply, and a criterion with ratings gets the rows of `rating_correlations`.
     """
-    rows = []
-    for criterion, part in encode(votes).counted().by_criterion().items():
-        cast = _cast(part.where(part.prompt.known))
-        pairs = cast.group_by("prompt", "a", "b").agg(pl.col("human").mean())
-        for scorer, own in _by_scorer(scores, lower_is_better):
-            both = pairs.join(own.rename({"method": "a"}), on=["prompt", "a"]).join(
-                own.rename({"method": "b", "score": "other"}), on=["prompt", "b"]
-            )
-            leads = both.with_columns(score=pl.col("score") - pl.col("other"))
-            rows.append(_row(criterion, scorer, leads, _mirrored(leads), leads, alpha))
-        held = _held_out(cast, ["prompt", "a", "b"])
-        rows.append(_row(criterion, None, held.filter(turn=0), _mirrored(held), held, alpha))
+    rows, finite = [], finite_scores(scores, ("method", "prompt", "scorer"))
+    for criterion, part in encode_answers(votes).counted().parts.items():
+        scorers = _by_scorer(scores_for(finite, part.rows), lower_is_better)
+        if part.kind == "scale":
+            rated = list(_over_images(criterion, part.marks.where(part.marks.prompt.known), scorers, alpha))
+            if part.size and finite.height and not any(judged for _, scorer, _, judged, *_ in rated if scorer):
+                raise UnmatchedScores(f"No rating is of an image that has a score. {mismatch(part.rows, finite)}")
+            rows += rated
+        else:
+            rows += _over_pairs(criterion, part.votes.where(part.votes.prompt.known), scorers, alpha)
     return _table(rows)
 
 
@@ -56,42 +60,49 @@ def rating_correlations(
     `ratings` has one rating a row, in `prompt`, `method` and `rating`. `agreement` is over every two images of one
     prompt whose mean ratings differ. `judged` counts images.
     """
-    columns = ("prompt", "method", "rating")
-    given = as_frame(ratings, columns)
-    if given.width < len(columns):
+    if as_frame(ratings, ("prompt", "method", "rating")).width < 3:
         raise InputError("The ratings need the columns prompt, method and rating.")
-    given = given.select(
-        pl.col("prompt", "method").cast(pl.String), human=pl.col("rating").cast(pl.Float64)
-    ).drop_nulls()
-    images = given.group_by("prompt", "method").agg(pl.col("human").mean(), turn=pl.lit(0))
-    rows = []
-    for scorer, own in _by_scorer(scores, lower_is_better):
-        both = images.join(own, on=["prompt", "method"])
-        rows.append(_row(None, scorer, both, both, _differences(both), alpha))
-    held = _held_out(given, ["prompt", "method"])
-    rows.append(_row(None, None, held.filter(turn=0), held, _differences(held), alpha))
-    return _table(rows)
+    given = as_frame(ratings, ("prompt", "method", "rating", "sample", "criterion", "excluded"))
+    return vote_correlations(given.drop_nulls(["prompt", "method", "rating"]), scores, lower_is_better, alpha)
 
 
-def _cast(votes: Votes) -> pl.DataFrame:
-    """Each vote as 1 for its pair's first method, −1 for the second, or 0."""
-    methods, prompts = (pl.Series(labels, dtype=pl.String) for labels in (votes.methods, votes.prompt.labels))
-    return pl.DataFrame(
-        {
-            "prompt": prompts.gather(votes.prompt.codes),
-            "a": methods.gather(np.minimum(votes.left, votes.right)),
-            "b": methods.gather(np.maximum(votes.left, votes.right)),
-            "human": (votes.outcome == LEFT).astype(float) - (votes.outcome == RIGHT),
-        }
-    )
+def _over_pairs(criterion: str | None, votes: Votes, scorers: Scorers, alpha: float) -> Iterator[tuple[Any, ...]]:
+    """Each vote is 1 for its pair's first method, −1 for the second, or 0."""
+    human = (votes.outcome == LEFT).astype(float) - (votes.outcome == RIGHT)
+    cast = _spelled(votes, human, a=np.minimum(votes.left, votes.right), b=np.maximum(votes.left, votes.right))
+    pairs = cast.group_by(*ITEM, "a", "b").agg(pl.col("human").mean())
+    for scorer, own in scorers:
+        both = pairs.join(own.rename({"method": "a"}), on=[*ITEM, "a"]).join(
+            own.rename({"method": "b", "score": "other"}), on=[*ITEM, "b"]
+        )
+        leads = both.with_columns(score=pl.col("score") - pl.col("other"))
+        yield _row(criterion, scorer, leads, _mirrored(leads), leads, alpha)
+    held = _held_out(cast, [*ITEM, "a", "b"])
+    yield _row(criterion, None, held.filter(turn=0), _mirrored(held), held, alpha)
 
 
-def _by_scorer(scores: Any, lower_is_better: Collection[str]) -> Iterator[tuple[str, pl.DataFrame]]:
+def _over_images(criterion: str | None, marks: Marks, scorers: Scorers, alpha: float) -> Iterator[tuple[Any, ...]]:
+    given = _spelled(marks, marks.value, method=marks.method)
+    images = given.group_by(*ITEM, "method").agg(pl.col("human").mean(), turn=pl.lit(0))
+    for scorer, own in scorers:
+        both = images.join(own, on=[*ITEM, "method"])
+        yield _row(criterion, scorer, both, both, _differences(both), alpha)
+    held = _held_out(given, [*ITEM, "method"])
+    yield _row(criterion, None, held.filter(turn=0), held, _differences(held), alpha)
+
+
+def _spelled(rows: Rows, human: np.ndarray, **methods: np.ndarray) -> pl.DataFrame:
+    coded = {"prompt": (rows.prompt.labels, rows.prompt.codes), "sample": (rows.sample.labels, rows.sample.codes)}
+    coded |= {name: (rows.methods, codes) for name, codes in methods.items()}
+    names = {name: pl.Series(labels, dtype=pl.String).gather(codes) for name, (labels, codes) in coded.items()}
+    return pl.DataFrame(names).with_columns(human=human)
+
+
+def _by_scorer(scores: pl.DataFrame, lower_is_better: Collection[str]) -> Scorers:
     """With higher always better."""
-    parts = finite_scores(scores, ("method", "prompt", "scorer")).partition_by("scorer", as_dict=True)
-    for (scorer,), own in sorted(parts.items()):
+    for (scorer,), own in sorted(scores.partition_by("scorer", as_dict=True).items()):
         sign = -1 if scorer in lower_is_better else 1
-        yield scorer, own.select("prompt", "method", pl.col("score") * sign)
+        yield scorer, own.select(*ITEM, "method", pl.col("score") * sign)
 
 
 def _held_out(judgements: pl.DataFrame, unit: list[str]) -> pl.DataFrame:
@@ -109,7 +120,7 @@ def _mirrored(pairs: pl.DataFrame) -> pl.DataFrame:
 
 
 def _differences(images: pl.DataFrame) -> pl.DataFrame:
-    both = images.join(images, on=["prompt", "turn"]).filter(pl.col("method") < pl.col("method_right"))
+    both = images.join(images, on=[*ITEM, "turn"]).filter(pl.col("method") < pl.col("method_right"))
     return both.select("prompt", *(pl.col(name) - pl.col(f"{name}_right") for name in ("score", "human")))
 
 

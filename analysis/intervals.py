@@ -5,17 +5,23 @@ Miller 2011) with the CR2 correction and the degrees of freedom of Bell and McCa
 many rates at once. docs/statistics.md gives the formulas.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from analysis.boundary import ORDINARY, Boundary
+from analysis.boundary import ORDINARY, Boundary, Numbers
+from analysis.votes import densify
 
 # A measured variance is trusted in full once the minority's votes add up to this many prompts' or raters' worth.
 MINORITY_CLUSTERS = 2
 # The share of raters whom an interval suspects of choosing at random, even where the votes show none.
 CLICKERS = 0.04
+# A mean of values that hardly vary still allows for so many unseen prompts, on which they may be anything.
+UNSEEN_PROMPTS = 3
+
+Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,15 @@ class Rates:
     p_value: np.ndarray
     raters: np.ndarray
     prompts: np.ndarray
+
+    @property
+    def intervals(self) -> list[Interval]:
+        return list(zip(self.low.tolist(), self.high.tolist(), strict=True))
+
+
+def numbers(values: np.ndarray) -> list[float | None]:
+    """Plain floats, with None for what JSON cannot hold."""
+    return [value if math.isfinite(value) else None for value in values.tolist()]
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -68,7 +83,7 @@ def tally(group: np.ndarray, cluster: np.ndarray, won: np.ndarray) -> tuple[np.n
     return owner, member, np.diff(starts, append=len(keys)), np.add.reduceat(keys & 3, starts) / 2
 
 
-class _OneWay(NamedTuple):
+class OneWay(NamedTuple):
     """Per group, under one clustering. `concentration` is the sum of its clusters' squared weights."""
 
     variance: np.ndarray
@@ -77,15 +92,41 @@ class _OneWay(NamedTuple):
     concentration: np.ndarray
 
 
-def _one_way(group: np.ndarray, cluster: np.ndarray, won: np.ndarray, n: np.ndarray, rate: np.ndarray) -> _OneWay:
-    owner, _, votes, wins = tally(group, cluster, won)
+def _clustered(owner: np.ndarray, votes: np.ndarray, wins: np.ndarray, n: np.ndarray, rate: np.ndarray) -> OneWay:
     total = n[owner]
     terms = cr2_terms((wins - votes * rate[owner]) / total, votes / total)
     variance, *sums = (np.bincount(owner, term, len(n)) for term in terms)
-    return _OneWay(variance, degrees_of_freedom(*sums), np.bincount(owner, minlength=len(n)), sums[0])
+    return OneWay(variance, degrees_of_freedom(*sums), np.bincount(owner, minlength=len(n)), sums[0])
+
+
+def one_way(group: np.ndarray, cluster: np.ndarray, won: np.ndarray, n: np.ndarray, rate: np.ndarray) -> OneWay:
+    owner, _, votes, wins = tally(group, cluster, won)
+    return _clustered(owner, votes, wins, n, rate)
+
+
+def _one_way_values(
+    group: np.ndarray, cluster: np.ndarray, values: np.ndarray, n: np.ndarray, mean: np.ndarray
+) -> OneWay:
+    keys, member = densify(cluster.astype(np.int64) * len(n) + group)
+    return _clustered(keys % max(len(n), 1), np.bincount(member), np.bincount(member, values), n, mean)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
+def unseen_prompts(minority: np.ndarray, concentration: np.ndarray, n: Numbers) -> np.ndarray:
+    doubt = np.maximum(1 - minority / concentration / MINORITY_CLUSTERS, 0)
+    return np.fmax(doubt * (concentration - 1 / n), 0)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def unseen_raters(
+    minority: np.ndarray, concentration: np.ndarray, raters: np.ndarray | int, n: np.ndarray
+) -> np.ndarray:
+    doubt = (np.maximum(1 - minority * raters / MINORITY_CLUSTERS, 0) * (1 - 2 * minority)) ** 2
+    # Four raters who each stick to one method all pick the same by chance one time in eight, which must not pass.
+    doubt *= raters / np.maximum(raters - 1, 1)
+    return np.fmax(doubt * (concentration - 1 / n), 0)
+
+
 def unseen_dependence(
     minority: np.ndarray, by_prompt: np.ndarray, by_rater: np.ndarray, raters: np.ndarray | int, n: np.ndarray
 ) -> np.ndarray:
@@ -95,24 +136,7 @@ def unseen_dependence(
     size falls to the number of prompts, or of raters. Raters differ less than prompts do: they are doubted only as far
     as their votes are unanimous. `by_prompt` and `by_rater` are the sums of the clusters' squared weights.
     """
-    prompt_doubt = np.maximum(1 - minority / by_prompt / MINORITY_CLUSTERS, 0)
-    rater_doubt = (np.maximum(1 - minority * raters / MINORITY_CLUSTERS, 0) * (1 - 2 * minority)) ** 2
-    # Four raters who each stick to one method all pick the same by chance one time in eight, which must not pass.
-    rater_doubt *= raters / np.maximum(raters - 1, 1)
-    return np.fmax(np.fmax(prompt_doubt * (by_prompt - 1 / n), rater_doubt * (by_rater - 1 / n)), 0)
-
-
-def _inner_limit(rate: np.ndarray, n: np.ndarray, concentration: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """The limit on the side of one half, if raters differ by no more than a few random clickers would make them.
-
-    A sample that happens to hold no busy clicker has both too extreme a rate and too small a variance. This is the
-    score interval for the variance `r(1 - r)/n + CLICKERS·(concentration - 1/n)·(r - 1/2)²`. The added term
-    vanishes at one half, so it changes no test.
-    """
-    lead = rate - 0.5
-    excess = np.maximum(lead**2 - z**2 / n / 4, 0)
-    curvature = 1 + z**2 * (1 / n - CLICKERS * (concentration - 1 / n))
-    return 0.5 + excess / (lead + np.sign(lead) * np.sqrt(lead**2 - curvature * excess))
+    return np.maximum(unseen_prompts(minority, by_prompt, n), unseen_raters(minority, by_rater, raters, n))
 
 
 @dataclass(frozen=True)
@@ -120,6 +144,8 @@ class Evidence:
     """What votes say of their rates, before a kind of interval is chosen. Parallel arrays, one entry per rate.
 
     `measured` and `least` are one over the effective number of votes: from the clustered variance, and at the least.
+    A mean of values between 0 and 1 is a rate too: `dispersion` is their variance over that of wins and losses.
+    `centre` is the rate that choosing at random gives.
     """
 
     n: np.ndarray
@@ -130,20 +156,35 @@ class Evidence:
     rater_concentration: np.ndarray
     raters: np.ndarray
     prompts: np.ndarray
+    dispersion: Numbers = 1.0
+    centre: Numbers = 0.5
+
+    def _inner_limit(self, z: np.ndarray) -> np.ndarray:
+        """The limit on the side of the centre, if raters differ by no more than a few random clickers would make them.
+
+        A sample that happens to hold no busy clicker has both too extreme a rate and too small a variance. This is the
+        score interval for the variance `dispersion·r(1 - r)/n + CLICKERS·(concentration - 1/n)·(r - centre)²`. The
+        added term vanishes at the centre, so it changes no test.
+        """
+        centre, lead, plain = self.centre, self.rate - self.centre, z**2 * self.dispersion / self.n
+        excess = np.maximum(lead**2 - plain * centre * (1 - centre), 0)
+        curvature = 1 + plain - z**2 * CLICKERS * (self.rater_concentration - 1 / self.n)
+        half = lead + plain * (0.5 - centre)
+        return centre + excess / (half + np.sign(lead) * np.sqrt(half**2 - curvature * excess))
 
     @np.errstate(divide="ignore", invalid="ignore")
     def rates(self, boundary: Boundary = ORDINARY) -> Rates:
-        """The intervals, and the tests against one half.
+        """The intervals, and the tests against the centre.
 
-        The test is the interval's inverse, so a p-value is below alpha exactly when the interval leaves out one half.
+        The test is the interval's inverse, so a p-value is below alpha exactly when the interval leaves out the centre.
         With fewer than two raters or prompts nothing can be said of new ones: the interval is [0, 1].
         """
         n, rate, z = self.n, self.rate, boundary.critical(self.n)
         low, high = wilson(rate, np.maximum(boundary.critical(n, self.df) ** 2 * self.measured, z**2 * self.least))
-        inner = _inner_limit(rate, n, self.rater_concentration, z)
-        low = np.where(low > 0.5, np.minimum(low, inner), low)
-        high = np.where(high < 0.5, np.maximum(high, inner), high)
-        lead = np.abs(2 * rate - 1)
+        inner, centre = self._inner_limit(z), self.centre
+        low = np.where(low > centre, np.minimum(low, inner), low)
+        high = np.where(high < centre, np.maximum(high, inner), high)
+        lead = np.abs(rate - centre) / np.sqrt(centre * (1 - centre))
         p_value = np.fmax(
             boundary.p_value(lead / np.sqrt(self.measured), n, self.df), boundary.p_value(lead / np.sqrt(self.least), n)
         )
@@ -160,7 +201,30 @@ def weigh(group: np.ndarray, groups: int, won: np.ndarray, clusters: tuple[np.nd
     """
     n = np.bincount(group, minlength=groups)
     rate = np.bincount(group, won, groups) / n
-    by_rater, by_prompt, by_cell = (_one_way(group, cluster, won, n, rate) for cluster in clusters)
+    return _evidence(n, rate, *(one_way(group, cluster, won, n, rate) for cluster in clusters))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def weigh_values(group: np.ndarray, groups: int, values: np.ndarray, clusters: tuple[np.ndarray, ...]) -> Evidence:
+    """As `weigh`, for the mean of any values between 0 and 1. Where all are 0 or 1, the two agree.
+
+    Other values vary less, so the floor shrinks with them. But a few prompts or raters that all give one value may hide
+    others that would not, which the floor then allows for.
+    """
+    n = np.bincount(group, minlength=groups)
+    mean = np.bincount(group, values, groups) / n
+    by_rater, by_prompt, by_cell = (_one_way_values(group, cluster, values, n, mean) for cluster in clusters)
+    evidence = _evidence(n, mean, by_rater, by_prompt, by_cell)
+    # One imagined win or loss joins the values, so that their variance is never taken for zero.
+    sameness = np.nan_to_num(np.bincount(group, values * (1 - values), groups) / (mean * (1 - mean))) / (n + 1)
+    unseen = np.maximum(
+        sameness * np.minimum(UNSEEN_PROMPTS * by_prompt.concentration, 1) * by_prompt.concentration,
+        sameness**4 * by_rater.concentration**2,
+    )
+    return replace(evidence, least=(1 - sameness) * evidence.least + unseen, dispersion=1 - sameness)
+
+
+def _evidence(n: np.ndarray, rate: np.ndarray, by_rater: OneWay, by_prompt: OneWay, by_cell: OneWay) -> Evidence:
     variance = np.maximum(by_rater.variance + by_prompt.variance - by_cell.variance, 0)
     minority = np.minimum(rate, 1 - rate)
     unseen = unseen_dependence(minority, by_prompt.concentration, by_rater.concentration, by_rater.clusters, n)
@@ -178,26 +242,26 @@ def weigh(group: np.ndarray, groups: int, won: np.ndarray, clusters: tuple[np.nd
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _diluted(rates: Rates, share: np.ndarray, fewest: np.ndarray, most: np.ndarray) -> Rates:
+def _diluted(rates: Rates, share: np.ndarray, fewest: np.ndarray, most: np.ndarray, centre: Numbers = 0.5) -> Rates:
     """The rates once only `share` of the cases can go either way, and the rest are even: `1/2 + share·(rate - 1/2)`.
 
     The share is itself an estimate, between `fewest` and `most`. Its error joins the rate's as in Fieller's interval
     for a ratio, built from the two intervals' limits (Donner and Zou 2012), which leaves out one half exactly when the
-    rate's own interval does.
+    rate's own interval does. Among several images, an even share is `centre` and not one half.
     """
-    lead, diluted = rates.rate - 0.5, share < 1
+    lead, diluted = rates.rate - centre, share < 1
 
     def limit(bound: np.ndarray, sign: int) -> np.ndarray:
-        reach = bound - 0.5
+        reach = bound - centre
         error = reach - lead
         relative = (1 - share / np.where(sign * reach > 0, most, fewest)) ** 2
         root = np.sqrt(error**2 + relative * (lead**2 - error**2))
         # Two forms of one root of a quadratic; each is 0/0 somewhere that the other is not.
         outward, inward = (lead + sign * root) / (1 - relative), (lead**2 - error**2) / (lead - sign * root)
-        joined = np.clip(share * np.where(sign * reach >= 0, outward, inward), -most / 2, most / 2)
-        return np.where(diluted, 0.5 + np.where(np.isnan(rates.p_value), reach * most, joined), bound)
+        joined = np.clip(share * np.where(sign * reach >= 0, outward, inward), -most * centre, most * (1 - centre))
+        return np.where(diluted, centre + np.where(np.isnan(rates.p_value), reach * most, joined), bound)
 
-    rate = np.where(diluted, 0.5 + np.where(share == 0, 0, share * lead), rates.rate)
+    rate = np.where(diluted, centre + np.where(share == 0, 0, share * lead), rates.rate)
     return replace(rates, rate=rate, low=limit(rates.low, -1), high=limit(rates.high, 1))
 
 
@@ -212,7 +276,9 @@ def with_ties(
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def with_identical(rates: Rates, identical: np.ndarray, pairs: np.ndarray, alpha: float) -> Rates:
+def with_identical(
+    rates: Rates, identical: np.ndarray, pairs: np.ndarray, alpha: float, centre: Numbers = 0.5
+) -> Rates:
     """The rates with identical pairs counted as even. Their share is estimated from the pool's prompts."""
     shown = 1 - identical / pairs
-    return _diluted(rates, shown, *wilson(shown, Boundary(alpha).critical(pairs) ** 2 / pairs))
+    return _diluted(rates, shown, *wilson(shown, Boundary(alpha).critical(pairs) ** 2 / pairs), centre)

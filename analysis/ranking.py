@@ -10,9 +10,10 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse import csgraph
 
+from analysis.answers import encode_answers
 from analysis.boundary import Boundary
 from analysis.intervals import cr2_terms, degrees_of_freedom, unseen_dependence
-from analysis.votes import TIE, Votes, densify, encode
+from analysis.votes import TIE, Votes, densify
 from analysis.wording import listed
 
 ELO_CENTRE, ELO_PER_SCORE = 1000, 400 / math.log(10)
@@ -242,11 +243,11 @@ def _groups(votes: Votes) -> list[_Group]:
 def rank(votes: Any, *, live: bool = False, planned_votes: int | None = None, alpha: float = 0.05) -> list[Ranking]:
     """Rank the methods on each criterion, within each group that votes connect, the largest group first.
 
-    Scores of different groups cannot be compared. `summarise` describes the arguments.
+    Scores of different groups cannot be compared, and ratings give none. `summarise` describes the arguments.
     """
     rankings = []
-    for criterion, part in encode(votes).counted().by_criterion().items():
-        boundary = Boundary.after(len(part), alpha, live, planned_votes)
-        groups = sorted(_groups(part), key=lambda group: -len(group.methods)) if len(part) else []
+    for criterion, part in encode_answers(votes).counted().parts.items():
+        boundary = Boundary.after(part.size, alpha, live, planned_votes)
+        groups = sorted(_groups(part.votes), key=lambda group: -len(group.methods)) if len(part.votes) else []
         rankings += [replace(_rank_group(group, boundary), criterion=criterion) for group in groups]
     return rankings

@@ -3,9 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from analysis.raters import Agreement, sole
+import numpy as np
+
+from analysis.answers import Answers
+from analysis.raters import sole
+from analysis.reliability import Agreement
 from analysis.summary import Summary
-from analysis.votes import Votes
 from analysis.wording import counted, listed
 
 
@@ -15,9 +18,9 @@ class Excluded:
     votes: int
 
     @classmethod
-    def among(cls, votes: Votes) -> Self:
-        excluded = votes.where(votes.excluded)
-        return cls(excluded.rater.distinct(), len(excluded))
+    def among(cls, answers: Answers) -> Self:
+        excluded = np.concatenate([part.heads.excluded for part in answers.parts.values()])
+        return cls(answers.column("rater")[excluded].distinct(), answers.excluded_votes)
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Results:
 
     `warnings` of a careless crowd, and then `caveats`, come before any number. `look` says what it costs to see the
     results of a study that has not closed. A file of votes has no `study`, `state` or `missing` images, but may have
-    `notes` on how it was read.
+    `notes` on how it was read. Where votes came from several `sources`, each has its own summary as well.
     """
 
     summary: Summary
@@ -41,6 +44,7 @@ class Results:
     missing: dict[str, dict[str, int]] = field(default_factory=dict)
     votes_on_withdrawn: int = 0
     notes: list[str] = field(default_factory=list)
+    sources: dict[str, Summary] = field(default_factory=dict)
 
     @property
     def agreement(self) -> Agreement | None:
@@ -80,4 +84,5 @@ class Results:
             "excluded": asdict(self.excluded),
             "missing": self.missing,
             "votes_on_withdrawn": self.votes_on_withdrawn,
+            "sources": [{"source": name, **summary.to_dict()} for name, summary in self.sources.items()],
         }

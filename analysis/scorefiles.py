@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from analysis.errors import InputError
-from analysis.tables import ROW, column_name, read_table
+from analysis.tables import NO_NUMBER, ROW, column_name, read_table
 from analysis.wording import listed
 
 PROMPT_COLUMNS = ("prompt_id", "id", "prompt", "text", "caption")
@@ -15,7 +15,6 @@ SCORER_COLUMNS = ("scorer", "metric")
 SCORE_COLUMNS = ("score", "value")
 ROLES = (PROMPT_COLUMNS, METHOD_COLUMNS, SCORER_COLUMNS, SCORE_COLUMNS)
 NOT_SCORES = ("seed", "index", "sample", "category", "width", "height", "image", "file", "path")
-NO_SCORE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 MOST_SCORERS = 50
 LONGEST_NAME = 48
 
@@ -24,6 +23,7 @@ def read_scores(path: Path, name: str = "") -> pl.DataFrame:
     """Rows of `prompt`, `method`, `scorer`, `score` and `row`, from a table with a row for each image or each score.
 
     A lone column called `score` takes `name`, or else the file's name. Otherwise `name` chooses one of the scorers.
+    If the table has a column `sample`, so has the result.
     """
     table = read_table(path, [column for role in ROLES for column in role])
     prompt, method, scorer, score = (next((one for one in role if one in table), None) for role in ROLES)
@@ -31,6 +31,8 @@ def read_scores(path: Path, name: str = "") -> pl.DataFrame:
         raise InputError(f"{path.name} needs the columns prompt (or id) and method, and one or more with scores.")
     name = column_name(name)
     keys = [pl.col(prompt).alias("prompt"), pl.col(method).alias("method"), pl.col(ROW).alias("row")]
+    if "sample" in table:
+        keys.append(pl.col("sample").str.strip_chars().str.strip_suffix(".0"))
     if scorer and score:
         parts = [table.select(*keys, scorer=pl.col(scorer).str.strip_chars().str.to_lowercase(), score=score)]
     else:
@@ -59,7 +61,7 @@ def _score_columns(table: pl.DataFrame) -> list[str]:
 
 def _written(cells: pl.Series) -> pl.Series:
     cells = cells.str.strip_chars()
-    return cells.set(cells.str.to_lowercase().is_in(NO_SCORE).fill_null(False), None)
+    return cells.set(cells.str.to_lowercase().is_in(NO_NUMBER).fill_null(False), None)
 
 
 def _numbers(cells: pl.Series) -> pl.Series:
@@ -77,6 +79,7 @@ def _checked(cells: pl.DataFrame, file: str, name: str) -> pl.DataFrame:
         scorers_among([name], cells)
         cells = cells.filter(scorer=name)
     scores = cells.with_columns(_numbers(cells["score"]), written="score")
+    keys = [name for name in ("prompt", "sample", "method", "scorer") if name in scores]
     faults = {
         "has a score without its prompt, method or scorer": pl.any_horizontal(
             pl.col("prompt", "method", "scorer").is_null()
@@ -84,11 +87,11 @@ def _checked(cells: pl.DataFrame, file: str, name: str) -> pl.DataFrame:
         "has “{written}” for {scorer}, which is not a finite number": ~pl.col("score").is_finite().fill_null(False),
         f"names a scorer with more than {LONGEST_NAME} characters": pl.col("scorer").str.len_chars() > LONGEST_NAME,
         "gives “{method}” a second score by {scorer} for the prompt “{prompt}”": pl.col("score")
-        != pl.col("score").first().over("prompt", "method", "scorer"),
+        != pl.col("score").first().over(keys),
     }
     for message, fault in faults.items():
         for row in scores.filter(fault).head(1).iter_rows(named=True):
             raise InputError(f"Row {row['row']} of {file} {message.format(**row)}.")
     if not 0 < scores["scorer"].n_unique() <= MOST_SCORERS:
         raise InputError(f"{file} must hold the scores of 1 to {MOST_SCORERS} scorers.")
-    return scores.drop("written").unique(["prompt", "method", "scorer"], keep="first", maintain_order=True)
+    return scores.drop("written").unique(keys, keep="first", maintain_order=True)

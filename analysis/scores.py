@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from analysis.answers import encode_answers
 from analysis.boundary import Boundary
 from analysis.errors import InputError
 from analysis.intervals import weigh
-from analysis.votes import LEFT, TIE, Votes, as_frame, encode
+from analysis.votes import LEFT, TIE, Rows, Votes, as_frame
 from analysis.wording import listed
 
 
@@ -30,15 +31,28 @@ _AGREEMENT = {
 
 
 def finite_scores(table: Any, keys: tuple[str, ...], optional: tuple[str, ...] = ()) -> pl.DataFrame:
-    """The table's finite scores, with its keys as text."""
-    frame = as_frame(table, (*keys, *optional, "score"))
+    """The table's finite scores, with its keys as text. `sample` is one of them, and "0" where it is not given."""
+    frame = as_frame(table, (*keys, *optional, "sample", "score"))
     missing = [name for name in (*keys, "score") if name not in frame]
     if missing:
         raise InputError(f"The scores have no column called {missing[0]}.")
     frame = frame.with_columns(pl.exclude("score").cast(pl.String), pl.col("score").cast(pl.Float64))
-    if frame.select(keys).is_duplicated().any():
+    frame = frame.with_columns(sample=pl.col("sample").fill_null("0") if "sample" in frame else pl.lit("0"))
+    if frame.select(*keys, "sample").is_duplicated().any():
         raise InputError(f"The scores hold two rows with the same {', '.join(keys)}.")
     return frame.filter(pl.col("score").is_finite())
+
+
+def scores_for(scores: pl.DataFrame, answers: Rows) -> pl.DataFrame:
+    """One score for each thing that raters judged. Where the answers name no sample, as on a grid, it is the mean."""
+    if answers.sample.labels != ["0"]:
+        if len(answers.sample.labels) > 1 and scores.height and (scores["sample"] == "0").all():
+            raise UnmatchedScores(
+                "The votes are on several samples of each prompt, but the scores do not say which sample they are for. "
+                "Give them a column called sample."
+            )
+        return scores
+    return scores.group_by("method", "prompt", "scorer").agg(pl.mean("score"), sample=pl.lit("0"))
 
 
 def _means(frame: pl.DataFrame, keys: list[str], alpha: float) -> pl.DataFrame:
@@ -55,12 +69,13 @@ def _own(selectors: Mapping[str, str]) -> pl.Expr:
 
 
 def score_means(scores: Any, selectors: Mapping[str, str] | None = None, alpha: float = 0.05) -> pl.DataFrame:
-    """Mean scores from a table of `method`, `prompt`, `scorer`, `score` and optionally `category`.
+    """Mean scores from a table of `method`, `prompt`, `scorer`, `score` and optionally `category` and `sample`.
 
     `selectors` maps each selecting method to its scorer. The result has `scorer`, `method`, `category` (null for all
     prompts together), `prompts`, `mean`, `low`, `high` and `own`.
     """
     frame = finite_scores(scores, ("method", "prompt", "scorer"), ("category",))
+    frame = frame.group_by(pl.exclude("sample", "score")).agg(pl.mean("score"))
     parts = [frame.with_columns(category=pl.lit(None, pl.String))]
     if "category" in frame:
         parts.append(frame.drop_nulls("category"))
@@ -79,8 +94,8 @@ def best_of_n(
 
     The result has `method`, `scorer`, `n`, `prompts`, `mean`, `low`, `high` and `own`.
     """
-    keys = ["method", "prompt"]
-    frame = finite_scores(candidates, (*keys, "candidate", "scorer"))
+    keys = ["method", "prompt", "sample"]
+    frame = finite_scores(candidates, ("method", "prompt", "candidate", "scorer"))
     merit = pl.when(pl.col("scorer").is_in(list(lower_is_better))).then(-pl.col("score")).otherwise("score")
     places = frame.filter(_own(selectors)).select(
         *keys,
@@ -98,6 +113,7 @@ def best_of_n(
         chance = (special.binom(through, drawn) - special.binom(below, drawn)) / special.binom(size, drawn)
         weighted = judged.with_columns(pl.col("score") * pl.Series(chance / (through - below)), n=pl.lit(n))
         picks = weighted.filter(pl.col("most") >= n).group_by(*keys, "scorer", "n").agg(pl.col("score").sum())
+        picks = picks.group_by("method", "prompt", "scorer", "n").agg(pl.mean("score"))
         curves.append(_means(picks, ["method", "scorer", "n"], alpha))
     return pl.concat(curves).sort("method", "scorer", "n").with_columns(_own(selectors))
 
@@ -117,23 +133,23 @@ def scorer_agreement(
     The result has `scorer`, `votes`, `agreement`, `low`, `high`, `equal_scores`, and `own_votes`: those on an image
     that this scorer selected. Votes on criteria give a row for each, and a `criterion` column. A scorer that scored
     both images of no vote has a row without a rate, and if that is true of every scorer, the error says why.
+    Rankings and picks count as the votes on pairs that they imply. Ratings are left to `vote_correlations`.
     """
-    counted = encode(votes).counted()
-    frame = finite_scores(scores, ("method", "prompt", "scorer")).with_columns(_own(selectors or {}))
-    rows = [
-        (criterion, *row)
-        for criterion, part in counted.by_criterion().items()
-        for row in _agreements(part, frame, lower_is_better, Boundary.after(len(part), alpha, live, planned_votes))
-    ]
-    table = pl.DataFrame(rows, schema=_AGREEMENT, orient="row")
-    if not (counted.choice < TIE).any():
-        table = table.clear()
-    elif frame.height and not table["votes"].sum():
-        raise UnmatchedScores(f"No vote is on two images that have scores. {_mismatch(counted, frame)}")
-    return table if counted.criterion.labels else table.drop("criterion")
+    parts = encode_answers(votes).counted().parts
+    frame, rows = finite_scores(scores, ("method", "prompt", "scorer")), []
+    for criterion, part in parts.items():
+        if (part.votes.choice < TIE).any():
+            matched = scores_for(frame, part.rows).with_columns(_own(selectors or {}))
+            boundary = Boundary.after(part.size, alpha, live, planned_votes)
+            rows += [(criterion, *row) for row in _agreements(part.votes, matched, lower_is_better, boundary)]
+    table, first = pl.DataFrame(rows, schema=_AGREEMENT, orient="row"), next(iter(parts.values())).rows
+    if rows and not table["votes"].sum():
+        raise UnmatchedScores(f"No vote is on two images that have scores. {mismatch(first, frame)}")
+    return table if first.criterion.labels else table.drop("criterion")
 
 
-def _mismatch(votes: Votes, scores: pl.DataFrame) -> str:
+def mismatch(votes: Rows, scores: pl.DataFrame) -> str:
+    """Why no vote matches the scores."""
     if not votes.prompt.labels:
         return "The votes name no prompt."
     for key, voted, needed in (("prompt", votes.prompt.labels, 1), ("method", votes.methods, 2)):
@@ -149,16 +165,18 @@ def _agreements(
 ) -> Iterator[tuple[Any, ...]]:
     kept = votes.where((votes.choice < TIE) & votes.prompt.known)
     # Joining numbers takes a fraction of the memory that joining a million names would.
-    codes = {"prompt": kept.prompt.labels, "method": kept.methods}
-    prompt, method = (
+    codes = {"prompt": kept.prompt.labels, "sample": kept.sample.labels, "method": kept.methods}
+    prompt, sample, method = (
         pl.col(name).replace_strict(
             pl.Series(labels, dtype=pl.String), range(len(labels)), default=None, return_dtype=pl.Int64
         )
         for name, labels in codes.items()
     )
-    frame = frame.select("scorer", "score", "own", output=prompt * len(kept.methods) + method).sort("output")
+    samples, methods = len(kept.sample.labels), len(kept.methods)
+    frame = frame.select("scorer", "score", "own", output=(prompt * samples + sample) * methods + method).sort("output")
+    item = kept.prompt.codes.astype(np.int64) * samples + kept.sample.codes
     winner, loser = (
-        kept.prompt.codes.astype(np.int64) * len(kept.methods) + np.where(kept.choice == LEFT, *sides)
+        item * methods + np.where(kept.choice == LEFT, *sides)
         for sides in ((kept.left, kept.right), (kept.right, kept.left))
     )
     for (scorer,), table in sorted(frame.partition_by("scorer", as_dict=True).items()):

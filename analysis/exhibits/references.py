@@ -70,6 +70,11 @@ PLANNED = Article(
     "O'Brien, Peter C. and Fleming, Thomas R.", 1979, "A multiple testing procedure for clinical trials",
     "Biometrics", 35, 3, "549--556",
 )  # fmt: skip
+KRIPPENDORFF = Article(
+    "Hayes, Andrew F. and Krippendorff, Klaus", 2007,
+    "Answering the call for a standard reliability measure for coding data",
+    "Communication Methods and Measures", 1, 1, "77--89",
+)  # fmt: skip
 
 
 Part = str | tuple[Article, ...]

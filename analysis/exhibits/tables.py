@@ -25,7 +25,7 @@ def _frame(records: Iterable[dict[str, Any]]) -> pl.DataFrame:
         for name, value in record.items():
             if name == "ci" or name.endswith("_ci"):
                 row[f"{name}_low"], row[f"{name}_high"] = value or (None, None)
-            elif name != "categories":
+            elif name not in ("categories", "grades", "majority"):
                 row[name] = value
         rows.append(row)
     return pl.DataFrame(rows, infer_schema_length=None)

@@ -16,6 +16,9 @@ from analysis.text import opened, text_blocks
 
 __all__ = ["JSON_LINES", "ROW", "UNNAMED", "column_name", "neutralise", "parse_table", "read_pieces", "read_table"]
 
+# How spreadsheets and programs write that a number is missing, in lower case.
+NO_NUMBER = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
+
 
 def read_table(path: Path, headers: Collection[str], *, only: bool = False) -> pl.DataFrame:
     """Read a table with every value as the text that was written, and an empty cell as null.

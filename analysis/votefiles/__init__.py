@@ -6,8 +6,8 @@ from pathlib import Path
 from analysis.errors import InputError
 from analysis.votefiles.choices import given_words
 from analysis.votefiles.columns import given_names
-from analysis.votefiles.joining import joined
-from analysis.votefiles.reading import VoteFile, read_file
+from analysis.votefiles.joining import VoteFile, joined
+from analysis.votefiles.reading import read_file
 
 __all__ = ["VoteFile", "read_votes"]
 
@@ -19,7 +19,8 @@ def read_votes(
 ) -> VoteFile:
     """Read one file or several, in CSV, Excel, JSON, JSON Lines or Parquet.
 
-    `columns` maps our column names to the files'. `choices` maps their words to left, right, tie, both_bad or skip.
+    `columns` maps our column names to the files'. `choices` maps their words to left, right, tie, both_bad or skip,
+    or to the numbers of ratings and ranks.
     """
     paths = [Path(path)] if isinstance(path, Path | str) else [Path(each) for each in path]
     if not paths:

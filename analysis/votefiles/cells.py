@@ -8,6 +8,7 @@ import polars as pl
 from analysis.errors import InputError
 from analysis.tables import ROW
 from analysis.votes import labelled
+from analysis.wording import sentences
 
 TRUTH = {"true": "yes", "yes": "yes", "1": "yes", "false": "no", "no": "no", "0": "no"}
 
@@ -30,19 +31,21 @@ def one_case(column: pl.Series) -> pl.Series:
     return mapped(column, lambda value: spellings.setdefault(value.casefold(), value))
 
 
-def _checked(table: pl.DataFrame, values: pl.Series, wanted: str, file: str) -> pl.Series:
+def checked(table: pl.DataFrame, values: pl.Series, wanted: str, file: str, advice: str = "") -> pl.Series:
     name = values.name
     if values.null_count() > table[name].null_count():
         bad = table.filter(values.is_null(), pl.col(name).is_not_null()).row(0, named=True)
-        raise InputError(f"{file}, row {bad[ROW]}: “{name}” must be {wanted}, not “{bad[name][:80]}”.")
+        raise InputError(
+            sentences(f"{file}, row {bad[ROW]}: “{name}” must be {wanted}, not “{bad[name][:80]}”.", advice)
+        )
     return values
 
 
 def flags(table: pl.DataFrame, name: str, file: str) -> pl.Series:
     words = mapped(table[name], lambda said: TRUTH.get(said.lower()))
-    return _checked(table, words, "true or false", file).eq_missing("yes")
+    return checked(table, words, "true or false", file).eq_missing("yes")
 
 
 def whole_numbers(table: pl.DataFrame, name: str, file: str) -> pl.Series:
     digits = table[name].cast(pl.String).str.extract(r"^([0-9]{1,15})(?:\.0)?$")
-    return _checked(table, digits.cast(pl.Int64), "a whole number without separators", file)
+    return checked(table, digits.cast(pl.Int64), "a whole number without separators", file)

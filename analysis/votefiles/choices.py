@@ -29,11 +29,14 @@ def _bare(word: str) -> str:
 
 
 def given_words(choices: Mapping[str, str]) -> dict[str, str]:
-    meanings = {_bare(meaning): meaning for meaning in MEANINGS}
-    for word, meaning in choices.items():
-        if _bare(meaning) not in meanings:
-            raise InputError(f"“{word}” cannot mean “{meaning}”. A word can mean {', '.join(MEANINGS)}.")
-    return {tidy(str(word)).lower(): meanings[_bare(meaning)] for word, meaning in choices.items()}
+    """A word for a rating or a rank means a number."""
+    meanings, words = {_bare(meaning): meaning for meaning in MEANINGS}, {}
+    for word, said in choices.items():
+        meaning = str(said) if re.fullmatch(r"-?\d+(\.\d+)?", str(said)) else meanings.get(_bare(said))
+        if meaning is None:
+            raise InputError(f"“{word}” cannot mean “{said}”. A word can mean {', '.join(MEANINGS)}, or a number.")
+        words[tidy(str(word)).lower()] = meaning
+    return words
 
 
 def read_choices(table: pl.DataFrame, source: Mapping[str, str], given: Mapping[str, str], file: str) -> pl.Series:
@@ -46,6 +49,8 @@ def read_choices(table: pl.DataFrame, source: Mapping[str, str], given: Mapping[
         word = cell.lower()
         # A column of numbers with gaps comes out of pandas as 1.0 and 0.0.
         told = given.get(word) or given.get(word.removesuffix(".0"))
+        if told and told not in MEANINGS:
+            raise InputError(f"“{cell[:80]}” cannot mean “{told}” in {file}: a choice is {', '.join(MEANINGS)}.")
         return told or (_MEANING.get(_bare(word)) if word in fixed or word not in methods else None)
 
     choices = mapped(table["choice"], meaning)

@@ -1,15 +1,56 @@
 """Several files' votes as one table, in which a prompt or a method has one name."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 
 import polars as pl
 
+from analysis.answers import MARK_COLUMNS, SHAPES, Answers, encode_answers
 from analysis.errors import InputError
+from analysis.marks import RepeatedMethod
+from analysis.pairing import ordered_pairs
 from analysis.tables import ROW
 from analysis.votefiles.cells import mapped, one_case, tidy
 from analysis.votefiles.columns import PROMPT_IDS, PROMPT_TEXTS, SPELLINGS
-from analysis.votefiles.reading import File, VoteFile
+from analysis.votefiles.reading import File
 from analysis.votes import COLUMNS, Pair
+
+METHODS = ("left", "right", "method")
+
+
+@dataclass(frozen=True)
+class VoteFile:
+    """A table for `summarise`, with the sides, the kind of interval and the rest that an export of ours asks for.
+
+    `texts` has each prompt's text, where the files give one beside its id.
+    """
+
+    votes: pl.DataFrame
+    comparisons: list[Pair]
+    live: bool
+    planned_votes: int | None
+    simulated: bool
+    notes: list[str]
+    baseline: str | None
+    majority: bool
+    texts: dict[str, str]
+    rows: list[tuple[str, pl.Series]]  # Each file's name, and its numbers for the rows that it gave.
+
+    def where(self, position: int) -> str:
+        """The file and the row that a row of `votes` came from."""
+        for name, numbers in self.rows:
+            if position < len(numbers):
+                return f"{name}, row {numbers[position]}"
+            position -= len(numbers)
+        raise IndexError(position)
+
+    @cached_property
+    def answers(self) -> Answers:
+        try:
+            return encode_answers(self.votes)
+        except RepeatedMethod as error:
+            raise InputError(error.at(" and ".join(map(self.where, error.rows)))) from None
 
 
 def joined(files: list[File]) -> VoteFile:
@@ -22,30 +63,47 @@ def joined(files: list[File]) -> VoteFile:
         tables = _with_common_prompts(files)
         _check_overlap(files, tables)
         notes = [f"{file.name}: {note}" for file in files for note in file.notes]
-    elif "planned_votes" in tables[0] and tables[0]["planned_votes"].n_unique() == 1:
-        planned = tables[0]["planned_votes"][0]  # One study's plan says nothing of several studies together.
+    else:
+        planned = files[0].constant("planned_votes")  # One study's plan says nothing of several studies together.
     votes = pl.concat(tables, how="diagonal")
-    votes = votes.select(name for name in (*COLUMNS, "response_ms") if name in votes)
+    texts = (
+        dict(votes.select("prompt", "prompt_text").unique("prompt").drop_nulls().rows())
+        if {"prompt", "prompt_text"} <= set(votes.columns)
+        else {}
+    )
+    votes = votes.select(name for name in (*COLUMNS, *MARK_COLUMNS, "source", "response_ms") if name in votes)
     if "excluded" in votes:
         votes = votes.with_columns(pl.col("excluded").fill_null(False))
     if "criterion" in votes:
         votes = votes.with_columns(one_case(votes["criterion"]))
     # Where two files turn a pair different ways, the first has its way.
-    sides = {frozenset(pair): pair for file in reversed(files) for pair in _comparisons(file)}
-    live = any(file.says("live") for file in files)
-    return VoteFile(votes, sorted(sides.values()), live, planned, bool(simulated), notes)
+    sides = {frozenset(pair): pair for file in reversed(files) for pair in _comparisons(file) | _ordered(file)}
+    baselines = {file.constant("baseline") for file in files}
+    return VoteFile(
+        votes=votes,
+        comparisons=sorted(sides.values()),
+        live=any(file.says("live") for file in files),
+        planned_votes=planned,
+        simulated=bool(simulated),
+        notes=notes,
+        baseline=baselines.pop() if len(baselines) == 1 else None,
+        majority=all((file.constant("votes_per_pair") or 0) > 1 for file in files),
+        texts=texts,
+        rows=[(file.name, file.table[ROW]) for file in files],
+    )
 
 
 def _check_spellings(files: list[File]) -> None:
     """Only within an export of ours are two spellings known to be two methods."""
     spellings: dict[str, set[str]] = {}
     for file in files:
-        names = pl.concat([file.table["left"], file.table["right"]]).unique(maintain_order=True).to_list()
-        exempt = set(names) if "comparison_a" in file.table else set()
+        columns = [name for name in METHODS if name in file.table]
+        names = pl.concat(file.table.select(columns).get_columns()).drop_nulls().unique(maintain_order=True).to_list()
+        exempt = set(names) if file.exported else set()
         for name in names:
             others = spellings.setdefault(name.lower(), set())
             if name not in others and others - exempt:
-                row = file.table.filter((pl.col("left") == name) | (pl.col("right") == name))[ROW][0]
+                row = file.table.filter(pl.any_horizontal(pl.col(columns) == name))[ROW][0]
                 raise InputError(
                     f"{file.name}, row {row}: the methods “{name}” and “{min(others)}” differ only in letter case. "
                     "Spell them alike if they are one method, or rename one."
@@ -107,11 +165,28 @@ def _unjoinable(file: str, prompt_id: str, only_texts: list[str]) -> str:
 def _check_overlap(files: list[File], tables: list[pl.DataFrame]) -> None:
     """A later export holds an earlier one's votes, which would then count twice."""
     for (file, table), (other, larger) in permutations(zip(files, tables, strict=True), 2):
-        shared = [name for name in COLUMNS if name in table and name in larger and name != "excluded"]
-        identified = "rater" in shared and "prompt" in shared and ("criterion" in table) == ("criterion" in larger)
+        shared = [
+            name for name in {*COLUMNS, "method", *SHAPES} if name in table and name in larger and name != "excluded"
+        ]
+        alike = all((name in table) == (name in larger) for name in ("criterion", *SHAPES))
+        identified = "rater" in shared and "prompt" in shared and alike
         repeated = identified and table.join(larger, on=shared, how="anti", nulls_equal=True).is_empty()
         if repeated or file.name == other.name:
             raise InputError(f"Every vote in {file.name} is also in {other.name}. Leave one out, or they count twice.")
+
+
+def _ordered(file: File) -> set[Pair]:
+    """The pairs among an export's rated, ranked or picked methods, turned as its study turns them."""
+    if "method_order" not in file.table or "method" not in file.table:
+        return set()
+    table = file.table.drop_nulls(["method", "method_order"])
+    methods = table.group_by("method").agg(pl.min("method_order")).sort("method_order", "method")["method"].to_list()
+    pairs = set(ordered_pairs(methods, file.constant("baseline")))
+    if "trial" not in table:
+        return pairs
+    sets = table.group_by("trial").agg(pl.col("method").unique().to_physical().sort(), names="method").unique("method")
+    met = {frozenset(pair) for names in sets["names"].to_list() for pair in permutations(set(names), 2)}
+    return {pair for pair in pairs if frozenset(pair) in met}
 
 
 def _comparisons(file: File) -> set[Pair]:

@@ -71,16 +71,16 @@ def analyze(
 ) -> None:
     """Print win rates and a ranking for any files of votes. It needs no study."""
     import analysis
+    from analysis.answers import encode_answers
     from analysis.raters import crowd_warnings
     from analysis.results import Excluded, Results
     from analysis.scorefiles import scorers_among
-    from analysis.votes import encode
     from analysis.wording import SIMULATED, listed
     from study.cli.result_tables import print_correlations, print_results
 
     names = _mapping("--columns", "rater=worker,choice=winner", columns or [])
     file = analysis.read_votes(files, names, _mapping("--choices", "1=left,0=right", choices or []))
-    coded, caveats = encode(file.votes), [SIMULATED] if file.simulated else []
+    coded, caveats = encode_answers(file.votes), [SIMULATED] if file.simulated else []
     design: dict[str, Any] = {
         "comparisons": file.comparisons,
         "live": live or file.live or planned_votes is not None,

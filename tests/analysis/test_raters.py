@@ -36,7 +36,7 @@ def test_alpha_matches_evalica_on_real_crowd_votes(real_data):
 
 def test_agreement_is_about_methods_and_needs_two_raters_on_an_item():
     agreeing = rows("r p a b left", "s p b a right", "r q a b right", "s q b a left", "r alone a b left")
-    assert vars(agreement(agreeing)) == {"alpha": 1, "items": 2}
+    assert vars(agreement(agreeing)) == {"alpha": 1, "items": 2, "level": "nominal"}
     for votes in (agreeing.filter(rater="r"), agreeing.drop("rater"), agreeing.filter(prompt="p"), rows()):
         assert agreement(votes).alpha is None
 
