@@ -16,7 +16,7 @@ class CriterionForm(SchemaForm):
         super().__init__(criteria.Asked, data, stored, prefix)
         self.fields["name"] = forms.CharField(max_length=60, help_text="For tables and files. Raters never see it.")
         self.fields["labels"] = Lines(5, required=False, help_text="One on each line, from worst to best.")
-        for name in ("show_prompt", "show_reference"):
+        for name in ("question", "kind", "show_prompt", "show_reference"):
             self.fields[name].help_text = ""
         self.order_fields(["question", "name", "kind", "labels"])
 

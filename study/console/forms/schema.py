@@ -19,6 +19,7 @@ LABELS = {
     "closes_at": "Closing time (UTC)",
     "adaptive": "Adaptive dealing",
     "completion_url": "Completion URL",
+    "failed_completion_url": "Failed completion URL",
     "from": "Choose from",
     "show_prompt": "Show the prompt",
     "show_reference": "Show the reference photo",

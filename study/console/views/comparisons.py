@@ -31,6 +31,7 @@ def choose(request: Request, study: Study) -> HttpResponse:
         "fixed": {keys[pk] for pk in voted},
         "comparisons": [(pk, names, pk in retired, pk in voted) for pk, names in study.arms().items()],
         "follows_rules": comparisons.follow_rules(study),
+        "any_retired": bool(retired),
         "version": _version(study),
     }
     return show(request, "comparisons", "Comparisons", tab="methods", **context)
