@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import NamedTuple
 
 from study.actions import cleanup, images
-from study.common.parallel import on_every_core
-from study.common.progress import Progress, chunks, tracked
-from study.media import composites
+from study.common.progress import Progress, chunks
+from study.media import batches, composites
 from study.models import Image
 from study.queries.canvas import Frame
 from study.queries.spreads import Entry
@@ -30,13 +30,11 @@ def composed(wanted: Collection[Composite], progress: Progress) -> Iterator[dict
     """Gives the id of each one's image. Any that no item shows after the block, even a failed one, is deleted."""
     made: dict[Composite, int] = {}
     orders = _orders(wanted)
+    in_order = iter(orders)
     try:
-        making = tracked(
-            on_every_core(composites.make, list(orders.values())), "Composing images", len(orders), progress
-        )
-        for some in chunks(zip(orders, making, strict=True), 500):
-            ids = images.register([original for _, original in some])
-            made |= {composite: ids[original.sha256] for composite, original in some}
+        for stored in batches.store_all(composites.make, list(orders.values()), "Composing images", progress):
+            ids = images.register(stored)
+            made |= zip(islice(in_order, len(stored)), (ids[original.sha256] for original in stored), strict=True)
         yield made
     finally:
         if made:

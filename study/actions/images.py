@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from analysis.errors import InputError
 from study.common import bulk
-from study.common.parallel import in_threads, on_every_core
+from study.common.parallel import in_threads
 from study.common.progress import Progress, chunks, silent, tracked
 from study.errors import UserError
 from study.inputs.sources import Source
-from study.media import importing, originals
+from study.media import batches, importing, originals
 from study.media.originals import Original
 from study.models import Image
 
@@ -68,8 +68,8 @@ def add_files(
         hashes = list(tracked(hashing, f"Reading {what}", len(files), progress))
     ids = _ids(hashes)
     new = {sha256: file for sha256, file in zip(hashes, files, strict=True) if sha256 not in ids}
-    storing = on_every_core(partial(importing.store, side), [(file, file.name in for_raters) for file in new.values()])
-    for stored in chunks(tracked(storing, f"Storing {what}", len(new), progress), 500):
+    uses = [(file, file.name in for_raters) for file in new.values()]
+    for stored in batches.store_all(partial(importing.store, side), uses, f"Storing {what}", progress):
         ids |= register(stored)
     for sha256, file in zip(hashes, files, strict=True):
         if sha256 not in ids:

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from study.actions import cleanup
-from study.common.parallel import finish, on_every_core
-from study.common.progress import Progress, chunks, tracked
-from study.media import renditions
+from study.common.parallel import finish
+from study.common.progress import Progress, chunks
+from study.media import batches, renditions
 from study.models import Image, Item, Study
 from study.queries.availability import copies_of
 from study.queries.canvas import Frame
@@ -32,7 +32,7 @@ def copies(study: Study, needed: Collection[Copy], progress: Progress) -> Iterat
     """Make those that no live item has yet. Any that no item has after the block, even a failed one, are deleted."""
     orders = _orders(study, needed)
     try:
-        finish(tracked(on_every_core(renditions.make, orders), "Preparing images for raters", len(orders), progress))
+        finish(batches.store_all(renditions.make, orders, "Preparing images for raters", progress))
         yield
     finally:
         if orders:

@@ -56,8 +56,8 @@ def on_every_core(function: Callable[[T], R], items: Sequence[T]) -> Generator[R
         raise UserError("A process that was working on images died. The machine may be out of memory.") from None
 
 
-def finish(work: Iterable[None]) -> None:
-    """See through a map that has no results."""
+def finish(work: Iterable[object]) -> None:
+    """See through a map whose results are not needed."""
     deque(work, maxlen=0)
 
 

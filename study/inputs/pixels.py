@@ -84,8 +84,10 @@ def decode(data: bytes, name: str, *, new: bool = False) -> Image.Image:
         raise
     except (*DAMAGE, Image.DecompressionBombError):
         raise InputError(f"{name} is damaged or cut short, and cannot be read as an image.") from None
-    # Either way the result is a plain image, with none of the file's tags or text.
-    image = image.copy() if turn is None else image.transpose(turn)
+    if turn is not None:
+        image = image.transpose(turn)
+    elif image is file and not new:  # A plain image has none of the file's tags or text. A new one is only stored.
+        image = image.copy()
     image.info = {}
     return image
 

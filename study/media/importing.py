@@ -11,4 +11,6 @@ def store(side: int | None, file_and_use: tuple[Source, bool]) -> Original:
     original, picture = originals.store_file(file)
     if for_raters:
         renditions.prepare(picture, original.sha256, side)
+    else:
+        renditions.unprepare(original.sha256)  # A power cut during an earlier import may have left half of one.
     return original

@@ -78,6 +78,11 @@ def prepare(picture: "Picture", sha256: str, side: int | None) -> None:
         storage.write(prepared, _encoded(picture, scaled(picture.size, side), ""))
 
 
+def unprepare(sha256: str) -> None:
+    for prepared in prepared_paths(sha256):
+        default_storage.delete(prepared)
+
+
 def make(order: Order) -> None:
     from PIL import JpegImagePlugin
 
