@@ -44,6 +44,10 @@ def p_value(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.001 else decimal(value, 3)
 
 
+def holm_over(family: int) -> str:
+    return f"The p-values are adjusted by Holm's method over {family:,} comparisons." if family > 1 else ""
+
+
 def level(alpha: float) -> str:
     return f"{100 * (1 - alpha):g}%"
 

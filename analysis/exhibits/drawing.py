@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -23,6 +23,7 @@ COLUMN = 3.3  # Inches: one column of a two-column paper.
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, SKY, ORANGE, GREY = "#0072B2", "#56B4E9", "#E69F00", "#D4D4D4"
 METHOD_COLOURS = [SKY, ORANGE, "#009E73", "#CC79A7", BLUE, "#D55E00", "#F0E442"]
+MOST_BARS = 20
 MARKERS = "os^Dv<"
 STYLE: dict[Any, Any] = {
     **dict.fromkeys(["font.size", "axes.titlesize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 7),
@@ -37,6 +38,18 @@ _STYLE_LOCK = threading.Lock()  # Matplotlib's settings are global.
 
 Limits = tuple[float, float] | None
 Estimate = tuple[str, float, Limits]
+
+
+class Captioned(NamedTuple):
+    """`cut` says what a crowded figure leaves out. It goes into the caption and into the figure itself."""
+
+    figure: Figure
+    caption: str
+    cut: str = ""
+
+
+def part_shown(shown: int, total: int, noun: str) -> str:
+    return f"Shown are {shown} of the {total:,} {noun}; the tables have them all." if shown < total else ""
 
 
 @contextmanager
@@ -103,13 +116,35 @@ def save(figure: Figure, stem: Path, stamp: str) -> None:
         figure.savefig(stem.with_suffix(f".{extension}"), metadata=metadata)
 
 
-def forest(panels: Sequence[tuple[str, Sequence[Estimate]]], centre: float) -> tuple[Figure, list[Axes]]:
+def stacked_bar(
+    axes: Axes,
+    y: float,
+    shares: Iterable[float],
+    fills: Iterable[dict[str, Any]],
+    height: float,
+    least_labelled: float = 0.07,
+) -> None:
+    """Shares from left to right. Each has its percentage on it, unless it is too narrow for that."""
+    start = 0.0
+    for share, fill in zip(shares, fills, strict=True):
+        if share:
+            axes.barh(y, share, height, start, edgecolor="white", linewidth=0.4, **fill)
+        if share >= least_labelled:
+            shade = ink(fill["facecolor"])
+            axes.text(
+                start + share / 2, y, f"{100 * share:.0f}", ha="center", va="center_baseline", color=shade, size=6
+            )
+        start += share
+
+
+def forest(panels: Sequence[tuple[str, Sequence[Estimate]]], centre: float | None) -> tuple[Figure, list[Axes]]:
     """Titled panels of labelled points with intervals, on one shared axis."""
     heights = [len(estimates) + 0.2 for _, estimates in panels]
     figure = new_figure(0.75 + 0.14 * sum(heights) + 0.3 * (len(panels) - 1))
     column = list(figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=heights)[:, 0])
     for axes, (title, estimates) in zip(column, panels, strict=True):
-        axes.axvline(centre, color="#888888", linewidth=0.5, linestyle="--")
+        if centre is not None:
+            axes.axvline(centre, color="#888888", linewidth=0.5, linestyle="--")
         for row, (_, _, limits) in enumerate(estimates):
             if limits:
                 axes.plot(limits, [row, row], color="black", linewidth=1, solid_capstyle="butt")

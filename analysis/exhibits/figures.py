@@ -2,50 +2,58 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from analysis.comparisons import Comparison, Tally
-from analysis.exhibits.drawing import COLUMN, GREY, MARKERS, colours, forest, ink, new_figure, rate_grid, short, wrapped
+from analysis.exhibits import kind_figures
+from analysis.exhibits.curves import checkpoints
+from analysis.exhibits.drawing import (
+    COLUMN,
+    GREY,
+    MARKERS,
+    MOST_BARS,
+    Captioned,
+    colours,
+    forest,
+    new_figure,
+    part_shown,
+    rate_grid,
+    short,
+    stacked_bar,
+    wrapped,
+)
 from analysis.findings import Findings
 from analysis.ranking import ELO_CENTRE, ELO_PER_SCORE
 from analysis.summary import Summary
-from analysis.wording import counted, interval_name, percent, sentences
+from analysis.wording import interval_name, percent, sentences
 
-MOST_BARS = 20
-LEAST_LABELLED = 0.07  # A narrower part of a bar has no room for its number.
 MOST_EXAMPLES_HEIGHT = 3.6  # Inches, so that with its caption the figure stays within half a column.
 IDENTICAL: dict[str, Any] = {"facecolor": "white", "hatch": "//////", "hatchcolor": "#BBBBBB", "hatch_linewidth": 0.5}
 
 
-class Captioned(NamedTuple):
-    """`cut` says what a crowded figure leaves out. It goes into the caption and into the figure itself."""
-
-    figure: Figure
-    caption: str
-    cut: str = ""
-
-
 @dataclass(frozen=True)
 class Example:
-    """One pair as raters saw it: each side's method, RGB pixels and votes."""
+    """One item as raters saw it: for each of its one to six images, the method, RGB pixels, and how it fared."""
 
     prompt: str
-    methods: tuple[str, str]
-    images: tuple[np.ndarray, np.ndarray]
-    votes: tuple[int, int]
+    methods: tuple[str, ...]
+    images: tuple[np.ndarray, ...]
+    labels: tuple[str, ...]
+    reference: np.ndarray | None = None
 
-
-def _part(shown: int, total: int, noun: str) -> str:
-    return f"Shown are {shown} of the {total:,} {noun}; the tables have them all." if shown < total else ""
+    @property
+    def panels(self) -> list[tuple[str, np.ndarray, str]]:
+        first = [] if self.reference is None else [("Reference", self.reference, "")]
+        return first + list(zip(self.methods, self.images, self.labels, strict=True))
 
 
 def _busiest(comparisons: list[Comparison], most: int) -> list[Comparison]:
@@ -59,16 +67,7 @@ def _bar(axes: Axes, row: int, each: Comparison, colour: Mapping[str, str]) -> N
     assert each.overall_win_rate is not None and each.overall_ci
     fills: list[dict[str, Any]] = [{"facecolor": fill} for fill in (colour[each.a], GREY, colour[each.b])]
     fills.insert(2, IDENTICAL)
-    start = 0.0
-    for share, fill in zip(each.shares, fills, strict=True):
-        if share:
-            axes.barh(row, share, 0.36, start, edgecolor="white", linewidth=0.4, **fill)
-        if share >= LEAST_LABELLED:
-            shade = ink(fill["facecolor"])
-            axes.text(
-                start + share / 2, row, f"{100 * share:.0f}", ha="center", va="center_baseline", color=shade, size=6
-            )
-        start += share
+    stacked_bar(axes, row, each.shares, fills, 0.36)
     reach = np.abs(np.subtract(each.overall_ci, each.overall_win_rate))[:, None]
     axes.errorbar(
         each.overall_win_rate,
@@ -114,7 +113,7 @@ def preferences(summary: Summary, colour: Mapping[str, str] | None = None) -> Ca
         f"Below it is the left method's win rate, with {summary.intervals}.",
         f"The rate counts {' and '.join(keys).lower()} as even." if keys else "",
     )
-    return Captioned(figure, caption, _part(len(shown), len(rated), "comparisons"))
+    return Captioned(figure, caption, part_shown(len(shown), len(rated), "comparisons"))
 
 
 def ranking(summary: Summary) -> Captioned | None:
@@ -137,7 +136,7 @@ def ranking(summary: Summary) -> Captioned | None:
     caption = sentences(
         f"Bradley-Terry scores, with {summary.intervals}.", "Scores compare only within a group." if several else ""
     )
-    return Captioned(figure, caption, _part(shown, total, "methods"))
+    return Captioned(figure, caption, part_shown(shown, total, "methods"))
 
 
 def win_matrix(summary: Summary) -> Captioned | None:
@@ -156,7 +155,7 @@ def win_matrix(summary: Summary) -> Captioned | None:
         "out 50. Pairs that were not compared are blank."
     )
     figure = rate_grid(list(place), [short(method) for method in place], cells)
-    return Captioned(figure, caption, _part(len(place), len(methods), "methods"))
+    return Captioned(figure, caption, part_shown(len(place), len(methods), "methods"))
 
 
 def categories(summary: Summary) -> Captioned | None:
@@ -177,7 +176,7 @@ def categories(summary: Summary) -> Captioned | None:
         for row, part in enumerate(map(rated(each).get, names))
         if part and part.overall_win_rate is not None
     }
-    cut = sentences(_part(len(shown), len(split), "comparisons"), _part(len(names), len(votes), "categories"))
+    cut = sentences(part_shown(len(shown), len(split), "comparisons"), part_shown(len(names), len(votes), "categories"))
     if len(shown) > 3:
         figure = rate_grid(names, [f"{short(each.a)}\nvs {short(each.b, 1.1)}" for each in shown], cells)
         return Captioned(
@@ -220,39 +219,43 @@ def best_of_n(findings: Findings, colour: Mapping[str, str]) -> Captioned | None
         f"The expected score of the best of N candidates, with {interval_name(findings.summary.alpha, live=False)}. "
         "A dashed line is judged by the scorer that selects, and cannot get worse."
     )
-    return Captioned(figure, caption, _part(len(styles), len(methods), "selectors"))
+    return Captioned(figure, caption, part_shown(len(styles), len(methods), "selectors"))
 
 
 def example_pairs(examples: Sequence[Example]) -> Captioned | None:
-    """Two pairs to a row, each under its prompt."""
+    """Up to four images to a row, or one item with more. Each item is under its prompt."""
     if not examples:
         return None
-    across = min(len(examples), 2)
+    most = max(len(example.panels) for example in examples)
+    across = min(len(examples), max(4 // most, 1))
     down, room = -(-len(examples) // across), COLUMN / across
-    shape = max(example.images[0].shape[0] / example.images[0].shape[1] for example in examples)
-    figure = new_figure(min(0.15 + down * (0.64 + (room / 2 - 0.12) * shape), MOST_EXAMPLES_HEIGHT))
+    shape = max(image.shape[0] / image.shape[1] for example in examples for _, image, _ in example.panels)
+    figure = new_figure(min(0.15 + down * (0.64 + (room / most - 0.12) * shape), MOST_EXAMPLES_HEIGHT))
     for cell, example in zip(figure.subfigures(down, across, squeeze=False, wspace=0.08).flat, examples, strict=False):
         # Always three lines, so that all images are one size. The type is a seventh smaller than `wrapped` measures.
         lines = wrapped(f"“{example.prompt}”", room * 1.05, 3)
         cell.suptitle("\n".join(["", "", *lines][-3:]), fontsize=6)
-        sides = zip(cell.subplots(1, 2), example.methods, example.images, example.votes, strict=True)
-        for axes, method, image, votes in sides:
+        row = cell.subplots(1, len(example.panels), squeeze=False)[0]
+        for axes, (method, image, label) in zip(row, example.panels, strict=True):
             axes.imshow(image)
             axes.set(xticks=[], yticks=[])
-            axes.set_xlabel(f"{short(method, room / 2)}\n{counted(votes, 'vote')}", fontsize=6, labelpad=2)
+            axes.set_xlabel(f"{short(method, room / most)}\n{short(label, room / most)}", fontsize=6, labelpad=2)
             axes.spines[:].set_visible(False)
-    return Captioned(figure, "Pairs drawn at random from those that were voted on, whatever their outcome.")
+    noun = "Pairs" if all(len(example.images) == 2 for example in examples) else "Items"
+    return Captioned(figure, f"{noun} drawn at random from those that were voted on, whatever their outcome.")
 
 
 def _methods(findings: Findings) -> list[str]:
     selectors = findings.best_of_n["method"].to_list() if findings.best_of_n.height else []
-    return [*selectors, *(method for each in findings.summary.comparisons for method in (each.a, each.b))]
+    rated = [each.method for each in findings.summary.means]
+    return [*selectors, *rated, *(method for each in findings.summary.comparisons for method in (each.a, each.b))]
 
 
 def texts(findings: Findings, examples: Sequence[Example]) -> set[str]:
     """All of the user's text that the figures may hold."""
     summary = findings.summary
     names = {part.category for each in summary.comparisons for part in each.categories}
+    names.update(*(each.labels for each in summary.questions), *(each.labels for each in examples))
     scorers = findings.best_of_n["scorer"].to_list() if findings.best_of_n.height else []
     return {*_methods(findings), *names, *scorers, *filter(None, summary.criteria), *(each.prompt for each in examples)}
 
@@ -260,11 +263,21 @@ def texts(findings: Findings, examples: Sequence[Example]) -> set[str]:
 def all_figures(findings: Findings, examples: Sequence[Example]) -> Iterator[tuple[str, Captioned]]:
     """Where there are several criteria, a figure that has no place for them is drawn for each."""
     summary, colour = findings.summary, colours(_methods(findings))
-    drawn = {"preferences": preferences(summary, colour)}
+    drawn = {"preferences": preferences(summary, colour), "grades": kind_figures.grades(summary)}
+    drawers: dict[str, Callable[[Summary], Captioned | None]] = {
+        "ratings": kind_figures.ratings,
+        "differences": kind_figures.differences,
+        "mean-ranks": kind_figures.mean_ranks,
+        "picks": partial(kind_figures.picks, colour=colour),
+        "checkpoints": checkpoints,
+        "ranking": ranking,
+        "win-matrix": win_matrix,
+        "categories": categories,
+    }
     for number, criterion in enumerate(summary.criteria, 1):
         # Its number keeps two criteria apart whose names are alike in a file's name.
         ending = "-".join(["", str(number), *re.findall("[a-z0-9]+", (criterion or "").lower()[:40])])
-        for name, draw in (("ranking", ranking), ("win-matrix", win_matrix), ("categories", categories)):
+        for name, draw in drawers.items():
             each = draw(summary.on(criterion))
             if each and len(summary.criteria) > 1:
                 drawn[name + ending] = each._replace(caption=f"{criterion or 'No criterion'}: {each.caption}")

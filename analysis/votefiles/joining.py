@@ -1,6 +1,7 @@
 """Several files' votes as one table, in which a prompt or a method has one name."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
 
@@ -9,12 +10,13 @@ import polars as pl
 from analysis.answers import MARK_COLUMNS, SHAPES, Answers, encode_answers
 from analysis.errors import InputError
 from analysis.marks import RepeatedMethod
-from analysis.pairing import ordered_pairs
+from analysis.pairing import ordered_pairs, sides_by_criterion
 from analysis.tables import ROW
 from analysis.votefiles.cells import mapped, one_case, tidy
 from analysis.votefiles.columns import PROMPT_IDS, PROMPT_TEXTS, SPELLINGS
 from analysis.votefiles.reading import File
 from analysis.votes import COLUMNS, Pair
+from analysis.wording import listed
 
 METHODS = ("left", "right", "method")
 
@@ -23,7 +25,8 @@ METHODS = ("left", "right", "method")
 class VoteFile:
     """A table for `summarise`, with the sides, the kind of interval and the rest that an export of ours asks for.
 
-    `texts` has each prompt's text, where the files give one beside its id.
+    `texts` has each prompt's text, where the files give one beside its id. `real` is true if a row says that it is not
+    simulated.
     """
 
     votes: pl.DataFrame
@@ -31,6 +34,7 @@ class VoteFile:
     live: bool
     planned_votes: int | None
     simulated: bool
+    real: bool
     notes: list[str]
     baseline: str | None
     majority: bool
@@ -45,12 +49,32 @@ class VoteFile:
             position -= len(numbers)
         raise IndexError(position)
 
+    def on_scale(self, lowest: float, highest: float) -> "VoteFile":
+        if "rating" not in self.votes:
+            raise InputError("Only ratings have a scale, and the files hold none.")
+        return replace(self, votes=self.votes.with_columns(rating_min=lowest, rating_max=highest))
+
+    def against(self, baseline: str) -> "VoteFile":
+        """With this method as the baseline. Its pairs come first, by name, with step-200 before step-1000."""
+        pairs = sides_by_criterion(self.answers, (), baseline).values()
+        others = {a for each in pairs for a, b in each if b == baseline}
+        if not others:
+            methods = sorted({method for part in self.answers.parts.values() for method in part.rows.methods})
+            raise InputError(f"Nothing is compared with “{baseline}”. The methods are {listed(methods, 12)}.")
+        first = [(method, baseline) for method in sorted(others, key=_by_number)]
+        rest = [pair for pair in self.comparisons if baseline not in pair]
+        return replace(self, baseline=baseline, comparisons=first + rest)
+
     @cached_property
     def answers(self) -> Answers:
         try:
             return encode_answers(self.votes)
         except RepeatedMethod as error:
             raise InputError(error.at(" and ".join(map(self.where, error.rows)))) from None
+
+
+def _by_number(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def joined(files: list[File]) -> VoteFile:
@@ -81,10 +105,11 @@ def joined(files: list[File]) -> VoteFile:
     baselines = {file.constant("baseline") for file in files}
     return VoteFile(
         votes=votes,
-        comparisons=sorted(sides.values()),
+        comparisons=sorted(sides.values(), key=lambda pair: tuple(map(_by_number, pair))),
         live=any(file.says("live") for file in files),
         planned_votes=planned,
         simulated=bool(simulated),
+        real=any(file.real for file in files),
         notes=notes,
         baseline=baselines.pop() if len(baselines) == 1 else None,
         majority=all((file.constant("votes_per_pair") or 0) > 1 for file in files),

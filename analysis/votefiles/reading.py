@@ -27,6 +27,7 @@ class File:
     sources: dict[str, str]
     table: pl.DataFrame
     notes: list[str]
+    real: bool
 
     @property
     def exported(self) -> bool:
@@ -57,6 +58,7 @@ def read_file(path: Path, name: str, given: Mapping[str, str], words: Mapping[st
         noun = read[0].noun if read else ""
         raise InputError(f"{name} holds no votes" + (f": every {noun} is blank or skipped." if read else "."))
     votes = read[0].rows if len(read) == 1 else pl.concat([each.rows for each in read], how="diagonal").sort(ROW)
+    real = "simulated" in votes and bool((~flags(votes, "simulated", name) & votes["simulated"].is_not_null()).any())
     votes = votes.with_columns(flags(votes, flag, name) for flag in ("excluded", "live", "simulated") if flag in votes)
     counts = ("planned_votes", "votes_per_pair", "method_order")
     votes = votes.with_columns(whole_numbers(votes, count, name) for count in counts if count in votes)
@@ -66,7 +68,7 @@ def read_file(path: Path, name: str, given: Mapping[str, str], words: Mapping[st
     votes = votes.with_columns(mapped(votes[key], _whole) for key in ("sample", "trial") if key in votes)
     used = {ours: theirs for ours, theirs in found.items() if ours in votes}
     notes = _renamed(used, given) + [note for each in read for note in _left_out(each)]
-    return File(name, ", ".join(present), found, votes, notes)
+    return File(name, ", ".join(present), found, votes, notes, real)
 
 
 class _Read(NamedTuple):

@@ -1,5 +1,6 @@
 """Commands that turn votes into results."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,11 +13,18 @@ from study.errors import UserError
 
 Alpha = Annotated[float, typer.Option(help="The error rate: 0.05 gives 95% intervals.")]
 Everything = Annotated[bool, typer.Option("--all", help="Print every row of a long table.")]
+Columns = Annotated[
+    list[str] | None, typer.Option(help="The file's names for our columns, as in rater=worker,choice=winner.")
+]
+Choices = Annotated[
+    list[str] | None,
+    typer.Option(help="What the file's words mean, as in 1=left,0=right,invalid=skip or poor=1,good=2."),
+]
 ASSUMED = "Assumptions about raters and prompts"
 
 
 def results(slug: Slug, as_json: AsJson = False, everything: Everything = False) -> None:
-    """Print a study's win rates and ranking. Before the study closes, that widens its final intervals."""
+    """Print a study's results. Before the study closes, that widens its final intervals."""
     study = get_study(slug)
     from study.actions.looks import record_look
     from study.cli.result_tables import print_results
@@ -50,12 +58,11 @@ def report(
 
 def analyze(
     files: Annotated[list[Path], typer.Argument(help="CSV, Excel, JSON Lines or Parquet.", show_default=False)],
-    columns: Annotated[
-        list[str] | None, typer.Option(help="The file's names for our columns, as in rater=worker,choice=winner.")
-    ] = None,
-    choices: Annotated[
-        list[str] | None, typer.Option(help="What the file's words mean, as in 1=left,0=right,invalid=skip.")
-    ] = None,
+    columns: Columns = None,
+    choices: Choices = None,
+    scale: Annotated[str | None, typer.Option(help="The ends of the ratings' scale, as in 1-5.")] = None,
+    baseline: Annotated[str | None, typer.Option(help="The method that the others are set against.")] = None,
+    majority: Annotated[bool, typer.Option("--majority", help="Also give the result of each item's majority.")] = False,
     live: Annotated[bool, typer.Option("--live", help="Give intervals that stay valid under repeated looks.")] = False,
     planned_votes: Annotated[
         int | None, typer.Option(min=1, help="The same, for a size that was fixed before the first look.")
@@ -69,42 +76,59 @@ def analyze(
     as_json: AsJson = False,
     everything: Everything = False,
 ) -> None:
-    """Print win rates and a ranking for any files of votes. It needs no study."""
+    """Print the results of any files of votes, ratings, rankings or picks. It needs no study."""
     import analysis
-    from analysis.answers import encode_answers
     from analysis.raters import crowd_warnings
     from analysis.results import Excluded, Results
     from analysis.scorefiles import scorers_among
     from analysis.wording import SIMULATED, listed
     from study.cli.result_tables import print_correlations, print_results
 
-    names = _mapping("--columns", "rater=worker,choice=winner", columns or [])
-    file = analysis.read_votes(files, names, _mapping("--choices", "1=left,0=right", choices or []))
-    coded, caveats = encode_answers(file.votes), [SIMULATED] if file.simulated else []
+    file = analysis.read_votes(files, *mappings(columns, choices))
+    file = file.on_scale(*_ends(scale)) if scale else file
+    file = file.against(baseline) if baseline else file
+    coded, caveats = file.answers, [SIMULATED] if file.simulated else []
     design: dict[str, Any] = {
         "comparisons": file.comparisons,
         "live": live or file.live or planned_votes is not None,
         "planned_votes": planned_votes or file.planned_votes,
         "alpha": alpha,
+        "baseline": file.baseline,
+        "majority": majority or file.majority,
     }
+    scoring: dict[str, Any] = {}
     if scores:
         table = analysis.read_scores(scores)
-        design |= {"scores": table, "lower_is_better": scorers_among(lower_is_better or [], table)}
+        scoring = {"scores": table, "lower_is_better": scorers_among(lower_is_better or [], table)}
     if folder or scores:
-        findings = analysis.examine(file.votes, **design)
+        findings = analysis.examine(file.votes, **design, **scoring)
         if folder:
             analysis.write_exhibits(findings, folder, stamp=" ".join(caveats))
         summary, agreements = findings.summary, findings.agreements
     else:
         summary, agreements = analysis.summarise(coded, **design), analysis.agreements(coded, file.comparisons)
-    warnings = crowd_warnings(file.votes)
-    found = Results(summary, agreements, Excluded.among(coded), file.simulated, warnings, caveats, notes=file.notes)
+    warnings, excluded = crowd_warnings(file.votes), Excluded.among(coded)
+    found = Results(summary, agreements, excluded, file.simulated, warnings, caveats, notes=file.notes)
     if as_json:
         print_json(found.to_dict() | ({"scorers": findings.scorer_correlations.to_dicts()} if scores else {}))
     else:
         print_results(listed([path.name for path in files]), found, everything)
         if scores:
-            print_correlations(findings.scorer_correlations, alpha)
+            print_correlations(findings.scorer_correlations, alpha, rated=not summary.comparisons)
+
+
+def _ends(scale: str) -> tuple[float, float]:
+    number = r"\s*(-?\d+(?:\.\d+)?)\s*"
+    ends = re.fullmatch(rf"{number}(?:-|–|to|:|,|\.\.){number}", scale)
+    if not ends or float(ends[1]) >= float(ends[2]):
+        raise UserError(f"--scale gives the lowest rating and the highest, as in 1-5; “{scale}” does not.")
+    return float(ends[1]), float(ends[2])
+
+
+def mappings(columns: list[str] | None, choices: list[str] | None) -> tuple[dict[str, str], dict[str, str]]:
+    """What --columns and --choices say, as `read_votes` takes it."""
+    names = _mapping("--columns", "rater=worker,choice=winner", columns or [])
+    return names, _mapping("--choices", "1=left,0=right", choices or [])
 
 
 def _mapping(option: str, example: str, given: list[str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -15,11 +16,15 @@ if TYPE_CHECKING:
     import polars as pl
 
     from analysis.comparisons import Comparison
+    from analysis.places import MeanRank, PickShare
     from analysis.planning import Plan
+    from analysis.ratings import Mean
     from analysis.results import Results
+    from analysis.summary import Summary
 
 MAX_ROWS = 60
 MAX_NOTES = 12
+NOUNS = {"scale": "rating", "rank": "ranking", "pick": "pick"}
 
 
 def _plain(words: str) -> str:
@@ -40,23 +45,25 @@ def _table(name: str, *numbers: str) -> Table:
     return table
 
 
-def _comparisons(found: "Results", rows: list["Comparison"]) -> Table:
+def _name(criterion: str | None, *methods: str) -> Text:
+    name = Text(" vs ", "dim").join(Text(_plain(method), "not dim") for method in methods)
+    return name + Text(f" ({_plain(criterion)})", "italic not dim") if criterion else name
+
+
+def _comparisons(summary: "Summary", rows: list["Comparison"]) -> Table:
     ties = any(row.ties for row in rows)
     identical = any(row.identical_share for row in rows)
     headers = [
         "Overall" if identical or ties else "A wins",
-        f"{level(found.summary.alpha)} CI",
+        f"{level(summary.alpha)} CI",
         "Gain",
         "W–L–T" if ties else "W–L",
     ]
     table = _table("A vs B", *headers, "p")
     for row in rows:
-        clear = row.p_holm is not None and row.p_holm < found.summary.alpha
-        name = Text.assemble(_plain(row.a), (" vs ", "dim"), _plain(row.b))
-        if row.criterion:
-            name.append(f" ({_plain(row.criterion)})", "italic")
+        clear = row.p_holm is not None and row.p_holm < summary.alpha
         table.add_row(
-            name,
+            _name(row.criterion, row.a, row.b),
             Text(percent(row.overall_win_rate), style="bold" if clear else ""),
             span(row.overall_ci, scale=100),
             percent(row.overall_relative_improvement, sign="+"),
@@ -68,7 +75,59 @@ def _comparisons(found: "Results", rows: list["Comparison"]) -> Table:
             even = [f"{percent(row.identical_share, 0)} identical"] if row.identical_share else []
             even += [f"{percent(row.shares[1], 0)} tied"] if row.ties else []
             table.add_row(f"  {', '.join(even)}; the rest:", *shown, style="dim")
+        if row.majority and row.votes:
+            items = row.majority.wins, row.majority.losses, row.majority.ties
+            rate = percent(row.majority.overall_rate), span(row.majority.overall_ci, scale=100)
+            table.add_row("  by majority:", *rate, "", "–".join(map(str, items if ties or items[2] else items[:2])))
     return table
+
+
+def _grades(rows: list["Comparison"]) -> Table:
+    table = _table("A vs B", "A much", "A slightly", "Equal", "B slightly", "B much")
+    for row in rows:
+        if row.grades and row.votes:
+            table.add_row(_name(row.criterion, row.a, row.b), *(percent(each.share) for each in row.grades))
+    return table
+
+
+def _differences(summary: "Summary", most: int | None) -> Table:
+    table = _table("A vs B", "A − B", f"{level(summary.alpha)} CI", "Prompts", "p")
+    for row in summary.differences[:most]:
+        clear = row.p_holm is not None and row.p_holm < summary.alpha
+        gap = Text(decimal(row.difference, sign="+"), style="bold" if clear else "")
+        table.add_row(_name(row.criterion, row.a, row.b), gap, span(row.ci, 2), f"{row.prompts:,}", p_value(row.p_holm))
+    return table
+
+
+def _by_method(summary: "Summary", most: int | None) -> list[Table]:
+    """Mean ratings, mean ranks and shares of the picks."""
+    rows: dict[tuple[str, str], Sequence[tuple[Mean | MeanRank | PickShare, str, str, int]]] = {
+        ("Mean rating", "Ratings"): [(row, decimal(row.mean), span(row.ci, 2), row.ratings) for row in summary.means],
+        ("Mean rank", "Rankings"): [
+            (row, decimal(row.overall_mean_rank), span(row.overall_ci, 2), row.trials) for row in summary.mean_ranks
+        ],
+        ("Picked", "Trials"): [
+            (row, percent(row.overall_share), span(row.overall_ci, scale=100), row.trials) for row in summary.picks
+        ],
+    }
+    tables = []
+    for (measure, unit), lines in rows.items():
+        tables.append(_table("Method", measure, f"{level(summary.alpha)} CI", unit))
+        for row, value, limits, votes in lines[:most]:
+            tables[-1].add_row(_name(row.criterion, row.method), value, limits, f"{votes:,}")
+    return tables
+
+
+def _print(tables: list[Table]) -> None:
+    for table in tables:
+        if table.row_count:
+            out.print()
+            out.print(table, soft_wrap=False)
+    out.print()
+
+
+def _busiest(summary: "Summary", most: int | None) -> list["Comparison"]:
+    return summary.comparisons if most is None else sorted(summary.comparisons, key=lambda row: -row.votes)[:most]
 
 
 def _ranking(found: "Results", most: int | None) -> Table:
@@ -82,7 +141,10 @@ def _ranking(found: "Results", most: int | None) -> Table:
 
 
 def _headline(found: "Results") -> str:
-    line = counted(found.summary.votes, "vote")
+    questions = found.summary.questions
+    nouns = {NOUNS.get(each.kind, "vote") for each in questions}
+    line = counted(found.summary.votes, nouns.pop() if len(nouns) == 1 else "vote")
+    line += f" over {len(questions)} criteria" if len(questions) > 1 else ""
     line += f" by {counted(found.summary.raters, 'rater')}" if found.summary.raters else ""
     line += f" on {counted(found.summary.prompts, 'prompt')}" if found.summary.prompts else ""
     return line + (f"; {found.excluded.votes:,} more excluded" if found.excluded.votes else "")
@@ -98,9 +160,10 @@ def _notes(found: "Results", rows: list["Comparison"]) -> list[str]:
         notes.append(found.withdrawals)
     general = found.notes + found.summary.notes
     concerned = defaultdict(list)
-    for row in rows:
-        if row.note:
-            concerned[row.note].append(row.name)
+    named = [(row.name, row.note) for row in rows] + [(row.name, row.note) for row in found.summary.differences]
+    for name, note in named + [(row.method, row.note) for row in found.summary.means]:
+        if note:
+            concerned[note].append(name)
     notes += [f"{listed(names, 3)}: {note}" for note, names in concerned.items()] + general[:MAX_NOTES]
     if len(general) > MAX_NOTES:
         notes.append(f"--json has {counted(len(general) - MAX_NOTES, 'more note')}.")
@@ -112,13 +175,23 @@ def _legend(found: "Results") -> str:
     even = any(row.ties or row.identical_share for row in summary.comparisons)
     seen = summary.live and found.state == "closed"
     alphas = [
-        decimal(each.alpha, 3) + (f" for {criterion}" if criterion else "")
+        decimal(each.alpha, 3)
+        + (f" ({each.level})" if each.level != "nominal" else "")
+        + (f" for {criterion}" if criterion else "")
         for criterion, each in found.agreements.items()
         if each.alpha is not None
     ]
     return sentences(
         f"CI: {summary.intervals}{', since results could decide when the study ended' if seen else ''}.",
-        "Gain: the relative improvement, rate/(1 − rate) − 1.",
+        "Gain: the relative improvement, rate/(1 − rate) − 1." if summary.comparisons else "",
+        "A − B: the difference in rating, paired by prompt." if summary.differences else "",
+        "Mean rank: 1 is the best. A ranking counts as a vote on every two of its images."
+        if summary.mean_ranks
+        else "",
+        "A pick counts as a win over each other image shown." if summary.picks else "",
+        "By majority: an item is won with more than half of its votes, and is otherwise tied."
+        if any(row.majority for row in summary.comparisons)
+        else "",
         f"p: adjusted by Holm's method over {summary.family:,} comparisons." if summary.family > 1 else "",
         "Overall: ties and identical pairs count as even." if even else "",
         f"Krippendorff's α: {listed(alphas)}." if alphas else "",
@@ -127,25 +200,26 @@ def _legend(found: "Results") -> str:
 
 def print_results(title: str, found: "Results", everything: bool) -> None:
     """Print what `results --json` or `analyze --json` would give."""
-    rows = found.summary.comparisons
-    methods = sum(len(ranking.standings) for ranking in found.summary.rankings)
+    summary = found.summary
+    methods = sum(len(ranking.standings) for ranking in summary.rankings) + len(summary.means)
     for warning in found.warnings:
         _say(warning, "bold red")
     _say(f"{title}: {_headline(found)}", "bold")
     for caveat in filter(None, [*found.caveats, found.look]):
         _say(caveat, "yellow")
-    cut = not everything and max(len(rows), methods) > MAX_ROWS
-    if cut:
-        rows = sorted(rows, key=lambda row: -row.votes)[:MAX_ROWS]
-    for table in (_comparisons(found, rows), _ranking(found, MAX_ROWS if cut else None)):
-        if table.row_count:
-            out.print()
-            out.print(table, soft_wrap=False)
-    out.print()
-    if cut:
+    most = MAX_ROWS if not everything and max(len(summary.tests), methods) > MAX_ROWS else None
+    rows = _busiest(summary, most)
+    pairs = [_comparisons(summary, rows), _grades(rows), _differences(summary, most)]
+    _print([*_by_method(summary, most), *pairs, _ranking(found, most)])
+    for source, part in found.sources.items():
+        _say(f"Only from {source}: {counted(part.votes, 'vote')}", "bold")
+        voted = [row for row in _busiest(part, most) if row.votes]
+        _print([*_by_method(part, most), _comparisons(part, voted), _differences(part, most)])
+    if most:
+        shown = len(rows) + min(len(summary.differences), most)
         _say(
-            f"These are the {len(rows)} busiest of {len(found.summary.comparisons):,} comparisons, and "
-            f"{min(methods, MAX_ROWS)} of {methods:,} methods. --all prints the rest."
+            f"These are the {shown} {'busiest' if rows else 'first'} of {len(summary.tests):,} comparisons, and "
+            f"{min(methods, most)} of {methods:,} methods. --all prints the rest."
         )
     for note in _notes(found, rows):
         _say(note, "yellow")
@@ -182,10 +256,10 @@ def print_plan(plan: "Plan") -> None:
     out.print(bullets, soft_wrap=False)
 
 
-def print_correlations(found: "pl.DataFrame", alpha: float) -> None:
+def print_correlations(found: "pl.DataFrame", alpha: float, rated: bool) -> None:
     from analysis.exhibits.correlations import correlations_table
 
-    exhibit = correlations_table(found, alpha)
+    exhibit = correlations_table(found, alpha, rated)
     if exhibit.rows:
         table = Table(*(column.header for column in exhibit.columns), box=box.SIMPLE_HEAD, pad_edge=False)
         for row in exhibit.rows:

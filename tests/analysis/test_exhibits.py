@@ -142,7 +142,9 @@ def test_chinese_japanese_and_korean_are_drawn_with_a_font_of_the_systems(tmp_pa
 def test_the_examples_fit_half_a_columns_height(shape):
     image = np.zeros((*shape, 3), np.uint8)
     with drawing.styled():
-        figure = figures.example_pairs([figures.Example("long " * 99, ("a", "b"), (image, image), (2, 1))] * 4).figure
+        figure = figures.example_pairs(
+            [figures.Example("long " * 99, ("a", "b"), (image, image), ("2 votes", "1 vote"))] * 4
+        ).figure
     assert figure.get_figheight() < 3.7 and len(figure.axes) == 8
 
 
