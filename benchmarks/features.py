@@ -1,4 +1,4 @@
-"""Time and peak memory of every command that loads no model, and of every page, at the paper's size and beyond.
+"""Time and peak memory of every command that loads no model, of every page and of the API's calls, by size.
 
 python -m benchmarks.features [--scales 1 10 100] [--images 10000] [--database postgres]
 
@@ -19,11 +19,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import requests
 import tomlkit
 from PIL import Image
 
-from benchmarks import console, stage
+from benchmarks import api_calls, console, stage, uploading
 from benchmarks.installation import Installation
 from benchmarks.measuring import measure
 from study.common.progress import chunks
@@ -151,6 +152,25 @@ def time_pages(diptych: Installation, paths: dict[str, str]) -> dict[str, int]:
     return medians
 
 
+def time_api(diptych: Installation, database: str) -> dict[str, dict[str, float]]:
+    """Each call has the memory that the server's largest process holds after all of them."""
+    uploading.add_token(diptych)
+    server = diptych.serve()
+    calls = api_calls.time_calls(diptych, METHODS)
+    held = max(process.memory_info().rss for process in psutil.Process(server.pid).children(recursive=True))
+    server.terminate()
+    server.wait()
+    figures = {name: taken | {"peak_mb": round(held / 1e6)} for name, taken in calls.items()}
+    with stage.fresh_installation(database) as site:
+        uploading.add_token(site)
+        site.serve()
+        diptych.env["DIPTYCH_TOKEN"] = site.env["DIPTYCH_TOKEN"]
+        for name in ("push", "push again"):
+            figures[name] = measure(diptych, "push", "large", "--to", site.url)
+            print(f"  {name}: {figures[name]}", file=sys.stderr)
+    return figures
+
+
 def at_scale(scale: int, database: str) -> dict[str, Any]:
     print(f"{scale}×", file=sys.stderr)
     with stage.fresh_installation(database) as diptych, stage.fresh_installation(database) as other:
@@ -167,6 +187,7 @@ def at_scale(scale: int, database: str) -> dict[str, Any]:
         )
         pages = time_pages(diptych, json.loads(paths))
         commands |= time_commands(diptych, WITH_VOTES)
+        commands |= time_api(diptych, database)
         (diptych.folder / "all.zip").rename(other.folder / "all.zip")
         return {"commands": commands | time_commands(other, ["restore all.zip"]), "pages_ms": pages}
 

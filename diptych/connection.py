@@ -43,7 +43,7 @@ class Connection:
         self.account = self.call("GET", "/me")
         self._patience_s = PATIENCE_S
 
-    def call(self, method: str, path: str, body: Any = None, *, files: Any = None, **query: Any) -> Any:
+    def call(self, method: str, path: str, body: Any = None, /, *, files: Any = None, **query: Any) -> Any:
         data = None if body is None else json.dumps(body, default=_plain).encode()
         headers = {"Content-Type": "application/json"} if data else {}
         return self._repeating(

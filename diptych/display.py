@@ -16,10 +16,7 @@ class Results(dict[str, Any]):
         tables = [
             _table(
                 ("Method", "Against", "Votes", "Win rate", level),
-                (
-                    (row, row["a"], row["b"], row["votes"], *_estimate(row["overall_rate"], row["overall_ci"], ".1%"))
-                    for row in self["comparisons"]
-                ),
+                map(_comparison, self["comparisons"]),
             ),
             _table(
                 ("Method", "Ratings", "Mean", level),
@@ -53,6 +50,12 @@ def of_study(status: JSON, link: str) -> str:
         + _table(("Method", "Prompts with images", "Missing"), methods)
         + "".join(f"<p>{escape(obstacle)}</p>" for obstacle in obstacles)
     )
+
+
+def _comparison(row: JSON) -> tuple[Any, ...]:
+    votes = sum(row[outcome] for outcome in ("wins", "losses", "ties", "both_bad"))
+    rate = row["win_rate"] if row["overall_win_rate"] is None else row["overall_win_rate"]
+    return row, row["a"], row["b"], votes, *_estimate(rate, (row["overall_ci"] or row["ci"]) if votes else None, ".1%")
 
 
 def _estimate(value: float | None, interval: Sequence[float] | None, style: str = ".2f") -> tuple[str, str]:

@@ -94,6 +94,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 ROOT_URLCONF = "study.urls"
+API_URLCONF = "study.api.urls"  # For /api/. It stands apart so that a process which serves only raters never loads it.
 CSRF_FAILURE_VIEW = "study.server.pages.stale_form"
 # A wheel carries the templates inside the package; a checkout keeps them beside it.
 _templates = Path(__file__).parent / "templates"

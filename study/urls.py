@@ -16,7 +16,6 @@ urlpatterns = [
     path("s/<slug:slug>/skipped", visit.skipped),
     path("s/<slug:slug>/pictures/<slug:digest>.jpg", votes.illustration, name="illustration"),
     path("console/", include("study.console.urls")),
-    path("api/", include("study.api.urls")),
     path("results/<slug:slug>/", public.page, name="published"),
     path("health", pages.health),
     path("", pages.front),

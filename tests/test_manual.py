@@ -14,13 +14,14 @@ import xlsxwriter
 
 from benchmarks.installation import installed
 from benchmarks.services import wait_until
+from tests.support.api import first_study, served
 from tests.support.drawing import PLAIN, write_drawn_study
 from tests.support.latex import compile_latex
 from tests.support.studies import Visitor, write_study
 
 ROOT = Path(__file__).parents[1]
 # tests/package installs, tests/study/test_deploy*.py stand in for Docker and Caddy, and the rest need an account.
-OTHER_PROGRAMS = {"make", "pip", "cd", "cp", "git", "docker", "caddy", "accelerate", "hf", "python"}
+OTHER_PROGRAMS = {"make", "pip", "cd", "cp", "git", "docker", "caddy", "curl", "accelerate", "hf", "python"}
 FOLLOWED = set()
 
 
@@ -191,6 +192,20 @@ def test_an_operator_starts_a_site_and_a_worker_elsewhere(tmp_path, postgres, re
         assert requests.get(web.url, allow_redirects=False).headers["Location"] == "https://study.example.org/"
         assert s3.bucket in follow(gpu, worker, **services)
         wait_until(lambda: gpu.attempt("doctor", "--worker").returncode == 0, "the worker")
+
+
+@follows("docs/api.md")
+def test_a_program_makes_a_study_and_it_is_pushed_to_a_site(diptych, tmp_path, pytestconfig):
+    tokens, pushing, _ = blocks("docs/api.md")
+    assert "/s/nightly/" in python(diptych, first_study())
+    with served(tmp_path / "site", pytestconfig) as site:
+        diptych.env["DIPTYCH_TOKEN"] = site.token
+        said = follow(diptych, pushing, **{"my-study": "nightly", "https://study.example.org": site.url})
+        assert "8 images" in said and f"{site.url}/s/nightly/" in said
+        said = follow(site, tokens, ACCOUNT="researcher")
+        assert "cluster: made" in said
+        revoked = {"Authorization": f"Bearer {said.split()[0]}"}
+        assert requests.get(f"{site.url}/api/me", headers=revoked).status_code == 401
 
 
 def test_a_contributor_adds_the_method_and_the_scorer_shown(diptych, tmp_path):

@@ -7,7 +7,7 @@ from ninja.errors import HttpError
 from pydantic import Field
 
 from analysis.wording import listed
-from study.actions import applying, curating, freezing, illustrations, images, methods, pools, sharing, studies
+from study.actions import curating, freezing, illustrations, images, methods, pools, sharing, studies
 from study.api import pools as pool_routes
 from study.api.callers import Caller
 from study.api.pools import Credit, Prompts
@@ -165,6 +165,8 @@ def _store_pictures(study: Study, files: dict[str, int], before: Rules) -> None:
 
 
 def _supply_checks(study: Study, files: dict[str, int]) -> None:
+    from study.actions import applying  # It brings polars, which most calls do without.
+
     pairs = study.rules.checks.pairs if study.rules.checks else []
     if not all(pair.good in files and pair.bad in files for pair in pairs):
         return  # They are those that the study had.

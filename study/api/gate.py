@@ -60,7 +60,7 @@ def _read(request: Request) -> None:
         raise HttpError(413, f"A request may hold {MAX_CALL_BYTES // 2**20} MB at most. Send it in parts.")
     request.json = None
     _require_storable([request.path, *request.GET.values()])
-    if length and not (request.content_type == "multipart/form-data" and request.path.endswith("/api/images")):
+    if length and request.content_type != "multipart/form-data":
         request._body = request.read()  # `body` would apply the limit that is meant for forms.
         try:
             request.json = json.loads(request.body)

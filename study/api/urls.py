@@ -7,7 +7,7 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import render
-from django.urls import URLPattern, path, re_path
+from django.urls import URLPattern, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
@@ -99,5 +99,5 @@ _routes = [each for each in api.urls[0] if isinstance(each, URLPattern) and each
 for route in _routes:
     route.callback = _with_json_for_wrong_methods(route.callback)
 
-app_name = "api"
-urlpatterns = [path("docs", docs), path("", docs, name="api-root"), *_routes, re_path("", unknown)]
+_all = [path("docs", docs), path("", docs, name="api-root"), *_routes, re_path("", unknown)]
+urlpatterns = [path("api/", include((_all, "api")))]

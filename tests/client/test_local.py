@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -31,6 +32,7 @@ def rows(results):
     return [(row["a"], row["b"], row["wins"], row["losses"]) for row in results["comparisons"]]
 
 
+@pytest.mark.filterwarnings("ignore:croissant.json lacks")
 def test_two_dicts_of_images_become_a_link_results_and_datasets(study, visitor, tmp_path):
     study.open()
     assert (study.link, study.state) == ("http://127.0.0.1:8000/s/trial/", "open")
@@ -83,7 +85,8 @@ def test_criteria_samples_and_photos_reach_the_rater(site, visitor, tmp_path):
         study.add_images(method, {k: [v, tmp_path / method / f"{k[1]}.png"] for k, v in pictures(method).items()})
     study.open()
     assert [each["name"] for each in study.settings["criteria"]] == ["quality", "edit"]
-    shown = visitor().join().sides()
+    rater = visitor().join()
+    shown = [identify(rater.client.get(url).content) for url in set(re.findall(r"/i/\w+\.jpg", rater.page))]
     assert sorted(method for method, _ in shown) == ["alpha", "beta", "delta"] and len({p for _, p in shown}) == 1
     from study.models import Item
 

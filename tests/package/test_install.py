@@ -1,5 +1,6 @@
 """Diptych as pip installs it, run from an empty folder outside the checkout."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 import requests
 
+from tests.support.api import first_study, make_token
 from tests.support.studies import Visitor, write_study
 
 ROOT = Path(__file__).parents[2]
@@ -50,6 +52,31 @@ def test_a_study_of_two_folders_runs_on_the_base_install(environment, diptych):
     diptych.run("backup", "all.zip")
     refused = diptych.attempt("demo", "--port", 0)
     assert refused.returncode == 1 and "[generate]" in refused.stderr
+
+
+@pytest.mark.parametrize("where", ["here", "served"])
+def test_ten_lines_go_from_two_dicts_of_images_to_a_link_and_results(environment, diptych, tmp_path, where):
+    programs, code = environment(), first_study()
+    assert subprocess.run([programs / "python", "-c", "import torch"], capture_output=True).returncode
+    diptych.command = [programs / "diptych"]
+    diptych.env.pop("PYTHONPATH", None)
+    env = {name: value for name, value in diptych.env.items() if name != "DJANGO_SETTINGS_MODULE"}
+    if where == "served":
+        code = code.replace("connect()", f"connect({diptych.url!r}, {make_token(diptych)!r})")
+        env["DIPTYCH_HOME"] = str(tmp_path / "unused")
+        diptych.serve()
+
+    def run():
+        return subprocess.check_output([programs / "python", "-c", code], cwd=tmp_path, env=env, text=True).splitlines()
+
+    assert run()[0] == f"{diptych.url if where == 'served' else 'http://127.0.0.1:8000'}/s/nightly/"
+    if where == "here":
+        diptych.serve()
+    Visitor(requests.Session(), "nightly", diptych.url).join().finish("beta")
+    (row,) = ast.literal_eval(run()[1])
+    assert (row["a"], row["b"], row["wins"], row["losses"]) == ("after", "before", 4, 0)
+    assert requests.get(f"{diptych.url}/static/ninja/swagger-ui-bundle.js").ok
+    assert requests.get(f"{diptych.url}/api/docs").ok and not (tmp_path / "unused").exists()
 
 
 def test_the_demo_runs_with_the_extra(environment, diptych):

@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import re
 from contextlib import contextmanager
+from pathlib import Path
 
 from django.test import Client
 from PIL.PngImagePlugin import PngInfo
@@ -15,6 +17,16 @@ PROMPTS = {f"p{number}": f"scene number {number}" for number in range(1, 5)}
 
 def pictures(method):
     return {key: picture(method, int(key[1:])) for key in PROMPTS}
+
+
+def first_study():
+    """The first example of docs/api.md, after lines that bring what its prose asks for: `pictures` of two methods."""
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    example = re.search(r"```python\n(.*?)```", manual, re.S)[1]
+    assert len(example.splitlines()) <= 10
+    colours = [{key: image.getpixel((0, 0)) for key, image in pictures(each).items()} for each in ("alpha", "beta")]
+    dicts = f"({{key: Image.new('RGB', (48, 48), colour) for key, colour in one.items()}} for one in {colours})"
+    return f"from PIL import Image\nprompts = {PROMPTS}\nbefore, after = {dicts}\n{example}"
 
 
 def png(image, **texts):

@@ -7,7 +7,6 @@ from django.db import transaction
 from django.test import Client
 
 from study.actions import sharing, states, tokens
-from study.api.urls import api
 from study.models import Event, Role, Study, Token
 from tests.support.api import PROMPTS, Caller, png, run_jobs, sha256
 from tests.support.studies import picture
@@ -27,7 +26,7 @@ ROUTES = {
     ("PATCH", STUDY): (EDITOR, {"title": "Another"}),
     ("DELETE", STUDY + "?with_votes=true"): (OWNER, None),
     ("DELETE", STUDY + "/methods?name=idle"): (EDITOR, None),
-    ("PUT", STUDY + "/retired"): (EDITOR, {"methods": ["alpha", "beta"]}),
+    ("PUT", STUDY + "/retired"): (EDITOR, {"methods": ["alpha", "beta"], "retired": False}),
     ("GET", STUDY + "/status"): (VIEWER, None),
     ("POST", STUDY + "/open"): (EDITOR, None),
     ("POST", STUDY + "/pause"): (EDITOR, None),
@@ -67,7 +66,7 @@ REFUSED_ANYWAY = {("DELETE", "/pools/{pool_id}"): 400}  # The study uses it.
 
 
 def test_every_route_is_tried():
-    paths = api.get_openapi_schema()["paths"]
+    paths = Client().get("/api/openapi.json").json()["paths"]
     routes = {(method.upper(), path.removeprefix("/api")) for path in paths for method in paths[path]}
     assert routes == {(method, path.partition("?")[0]) for method, path in ROUTES}
 
@@ -92,7 +91,9 @@ def site(db, visitor):
 def test_each_role_can_do_what_it_can_in_the_console_and_no_more(site):
     callers, names = site
     wrong = []
-    for (method, path), (least, body) in sorted(ROUTES.items(), key=lambda route: route[0] == ("DELETE", "/jobs/{key}")):
+    for (method, path), (least, body) in sorted(
+        ROUTES.items(), key=lambda route: route[0] == ("DELETE", "/jobs/{key}")
+    ):
         for role, caller in callers.items():
             with transaction.atomic():
                 events = Event.objects.count()
