@@ -2,7 +2,7 @@
 
 import heapq
 import secrets
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -50,6 +50,8 @@ class _Pick(NamedTuple):
     item: int
     comparison: int | None
     fingerprint: int
+    shown: int
+    """A bit for each slot that is shown."""
 
 
 class _Standing(NamedTuple):
@@ -93,7 +95,7 @@ _STANDING = f"""
 """
 # PostgreSQL expects `<>` to pass most rows, so it walks the index and stops early. With IS NULL it sorts them all.
 _LEAST_SEEN = """
-    SELECT * FROM (
+    SELECT *, {shown} FROM (
         SELECT i.id, i.comparison_id, i.fingerprint
         FROM study_item i
         WHERE {among} AND i.status = 'live' {excluding}
@@ -107,7 +109,7 @@ _NO_REPORTED_TILE = """
     AND i.id NOT IN (SELECT t.item_id FROM study_imagereport r JOIN study_tile t ON t.image_id = r.image_id
                      WHERE r.rater_id = %s)
 """
-_SHOWN = "SELECT item_id, slot FROM study_slot WHERE item_id IN ({}) AND same_as IS NULL"
+_SHOWN = "(SELECT sum(1 << s.slot) FROM study_slot s WHERE s.item_id = least_seen.id AND s.same_as IS NULL)"
 _RENEW = "UPDATE study_rater SET holds_until = %s WHERE id = %s"
 _NEW_TRIALS = (
     "INSERT INTO study_trial (rater_id, item_id, ticket, fingerprint, position, layout, held, state, answers) VALUES "
@@ -287,6 +289,8 @@ def _balanced(rater: Rater, comparisons: dict[int, int], wanted: int) -> list[_P
 def _least_seen(rater: Rater, shares: dict[int | None, int], taken: list[int]) -> list[_Pick]:
     """So many items from each comparison (None for checks), without the fingerprints `taken`, in one statement."""
     excluding = f"AND i.fingerprint NOT IN ({sql.marks(len(taken))})" if taken else ""
+    slots = rater.study.rules.voting.methods_per_trial
+    shown = _SHOWN if slots > 2 else 2**slots - 1  # Two images are only dealt if they differ.
     statements, params, cap = [], [], _cap(rater)
     for comparison, share in shares.items():
         among = "i.comparison_id = %s" if comparison else "i.study_id = %s AND i.comparison_id IS NULL"
@@ -297,30 +301,19 @@ def _least_seen(rater: Rater, shares: dict[int | None, int], taken: list[int]) -
         if not comparison or rater.study.rules.voting.grid:
             among += _NO_REPORTED_TILE
             params.append(rater.pk)
-        statements.append(_LEAST_SEEN.format(among=among, excluding=excluding))
+        statements.append(_LEAST_SEEN.format(shown=shown, among=among, excluding=excluding))
         params += [*taken, rater.pk, rater.pk, share]
     return [_Pick(*row) for row in sql.run("UNION ALL".join(statements), params).fetchall()]
 
 
 def _new_trials(rater: Rater, picks: list[_Pick], first_position: int) -> list[sql.Statement]:
-    held, shown = not rater.preview, _shown_slots(rater.study, picks)
+    held = not rater.preview
     values: list[object] = []
     for position, pick in enumerate(picks, first_position):
-        layout = answers.new_layout(shown[pick.item], chance)
+        layout = answers.new_layout(pick.shown, chance)
         values += [rater.pk, pick.item, chance.getrandbits(TICKET_BITS), pick.fingerprint, position, layout, held]
     counting = counts.changes([(pick.item, pick.comparison) for pick in picks], 1) if held else []
     return [(_NEW_TRIALS + ", ".join([_NEW_TRIAL] * len(picks)), values), *counting]
-
-
-def _shown_slots(study: Study, picks: list[_Pick]) -> dict[int, list[int]]:
-    """By item. One of two slots or fewer is only dealt if they differ, so most studies need no query for this."""
-    count = study.rules.voting.methods_per_trial
-    if count <= 2:
-        return {pick.item: list(range(count)) for pick in picks}
-    shown = defaultdict(list)
-    for item, slot in sql.run(_SHOWN.format(sql.marks(len(picks))), [pick.item for pick in picks]).fetchall():
-        shown[item].append(slot)
-    return shown
 
 
 def _cards(rater: Rater) -> list[Card]:

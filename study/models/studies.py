@@ -1,6 +1,8 @@
 """Studies, with their methods, criteria and consent texts."""
 
+import json
 import secrets
+from functools import lru_cache
 from typing import Any
 
 from django.db import models
@@ -13,6 +15,12 @@ from study.config.rules import Rules
 
 def new_secret() -> str:
     return secrets.token_hex(16)
+
+
+@lru_cache(maxsize=64)
+def _rules(config: str) -> Rules:
+    """Every hand that is dealt needs them, and checking them is a tenth of its work."""
+    return Rules.model_validate(json.loads(config))
 
 
 class Study(models.Model):
@@ -64,7 +72,7 @@ class Study(models.Model):
     @property
     def rules(self) -> Rules:
         if self.__dict__.get("_parsed", (None,))[0] is not self.config:
-            self._parsed = (self.config, Rules.model_validate(self.config))
+            self._parsed = (self.config, _rules(json.dumps(self.config)))
         return self._parsed[1]
 
     def compared_methods(self) -> set[int]:

@@ -66,8 +66,9 @@ class Encoded(NamedTuple):
     most: int
 
 
-def new_layout(slots: Sequence[int], chance: Random) -> str:
-    return "".join(map(str, chance.sample(slots, len(slots))))
+def new_layout(slots: int, chance: Random) -> str:
+    """`slots` has the bit 1 << n for each slot n that is shown."""
+    return chance.choice(_layouts(slots))
 
 
 def as_shown(layout: str, by_slot: Mapping[int, T]) -> list[T]:
@@ -121,6 +122,12 @@ def misses_check(criteria: Sequence[Criterion], layout: str, answers: str, right
     if supplied:
         judged = [(each, answer) for each, answer in judged if each.options.get("show_prompt", True)] or judged
     return 2 * sum(_misses(each, answer, right_slot) for each, answer in judged) > len(judged)
+
+
+@cache
+def _layouts(slots: int) -> list[str]:
+    shown = [str(slot) for slot in range(slots.bit_length()) if slots >> slot & 1]
+    return ["".join(order) for order in permutations(shown)]
 
 
 def _misses(criterion: Criterion, answer: Answer, right_slot: int) -> bool:
