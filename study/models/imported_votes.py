@@ -3,12 +3,16 @@
 from django.db import models
 from django.utils import timezone
 
+OWN = "this site"
+"""The source of the votes that a study collected itself."""
+LONGEST_SOURCE = 100
+
 
 class VoteImport(models.Model):
     """The votes of one file, under the name that results and datasets give as their source."""
 
     study = models.ForeignKey("Study", models.CASCADE, related_name="vote_imports", db_index=False)
-    source = models.CharField(max_length=100)
+    source = models.CharField(max_length=LONGEST_SOURCE)
     digest = models.CharField(max_length=64, help_text="Of the votes, whatever their order and their file's format.")
     votes = models.IntegerField(help_text="A ranking is one vote, though it has several rows.")
     raters = models.IntegerField()

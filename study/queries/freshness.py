@@ -18,9 +18,10 @@ def terms_hash(study: Study) -> str:
     judged = study.raters.filter(~Q(decision=Rater.Decision.BY_RULE) | Q(withdrawn_at__isnull=False)).order_by("id")
     return digest(
         [study.state, study.closed_at and study.closed_at.isoformat(), study.pool_id, study.config],
-        list(study.comparisons.values_list("id", flat=True)),
+        list(study.comparisons.values_list("id", "retired")),
         [(pk, decision, bool(gone)) for pk, decision, gone in judged.values_list("id", "decision", "withdrawn_at")],
         list(study.reviews.order_by("image").values_list("image", "withdrawn")),
+        list(study.vote_imports.values_list("source", "digest")),
     )
 
 
@@ -32,7 +33,10 @@ def download_hash(study: Study) -> str:
 
 
 def is_small(study: Study) -> bool:
-    return max(study.deck_size, sum(study.comparisons.values_list("dealt", flat=True))) <= SMALL
+    votes = sum(study.comparisons.values_list("dealt", flat=True)) + sum(
+        study.vote_imports.values_list("votes", flat=True)
+    )
+    return max(study.deck_size, votes) <= SMALL
 
 
 def progress_hash(study: Study, small: bool) -> str:

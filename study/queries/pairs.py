@@ -10,8 +10,10 @@ from typing import NamedTuple
 import polars as pl
 from django.db.models import Count, Exists, OuterRef, Q
 
+from analysis.pairing import ordered_pairs
 from study.common.frames import frame
 from study.models import Item, Slot, Study, Trial
+from study.queries.votes import columns
 
 Counts = dict[tuple[str, str], tuple[int, int]]
 
@@ -47,17 +49,21 @@ def pairs_of(study: Study) -> Pairs:
 def meeting(study: Study) -> list[tuple[str, str]]:
     """Every two methods that meet in some trial, in the order and with the sides that results give them."""
     pairs = dict.fromkeys(pair for within in pairs_within(study).values() for pair in within)
-    if study.rules.voting.methods_per_trial == 2:
+    if "left" in columns(study.rules):
         return list(pairs)
-    return [pair for pair in combinations(study.methods.values_list("name", flat=True), 2) if pair in pairs]
+    order = list(study.methods.values_list("name", flat=True))
+    return [pair for pair in ordered_pairs(order, study.rules.baseline) if pair in pairs]
 
 
 def pairs_within(study: Study) -> dict[int, list[tuple[str, str]]]:
-    """By comparison. Two arms keep their sides. Among more, the method that the study lists first comes first."""
+    """By comparison. Votes keep the sides of its arms. For rankings and picks, the order of methods decides."""
+    arms = study.arms()
+    if "left" in columns(study.rules):
+        return {comparison: list(combinations(names, 2)) for comparison, names in arms.items()}
     order = list(study.methods.values_list("name", flat=True))
     return {
-        comparison: list(combinations(names if len(names) == 2 else sorted(names, key=order.index), 2))
-        for comparison, names in study.arms().items()
+        comparison: ordered_pairs(sorted(names, key=order.index), study.rules.baseline)
+        for comparison, names in arms.items()
     }
 
 

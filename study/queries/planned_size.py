@@ -3,6 +3,7 @@
 from django.db.models import Q
 
 from study.models import Item, Study
+from study.queries import quorum
 from study.queries.screening import counted_votes
 
 
@@ -11,9 +12,8 @@ def of(study: Study) -> int | None:
     voting = study.rules.voting
     if not voting.votes_per_pair:
         return voting.target_votes
-    dealt = study.items.filter(status=Item.Status.LIVE, comparison__retired=False).count()
     others = counted_votes(study).filter(Q(item__status=Item.Status.WITHHELD) | Q(item__comparison__retired=True))
-    return voting.votes_per_pair * dealt + others.count() or None
+    return (quorum.planned_votes(study) or 0) + others.count() or None
 
 
 def pairs(study: Study) -> int:

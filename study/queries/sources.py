@@ -7,12 +7,10 @@ import polars as pl
 
 from study.common.frames import frame
 from study.models import ImportedVote, Study, VoteImport
+from study.models.imported_votes import OWN
 from study.queries import answers
 from study.queries.looks import Looks
 from study.queries.votes import method_names, of_criteria, prompts_frame
-
-OWN = "this site"
-"""The source of the votes that the study collected itself."""
 
 STORED: dict[str, Any] = {
     "rater": pl.Categorical,

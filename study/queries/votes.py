@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from analysis.answers import Kind
 from study.common import database
 from study.common.frames import frame
 from study.config.criteria import CHOICE, GRADED, RANK, SCALE, Asked
@@ -16,7 +17,7 @@ from study.config.rules import Rules
 from study.models import Slot, Study, Trial
 from study.queries import answers, screening
 
-PICK = "pick"
+PICK: Kind = "pick"
 """The kind of a choice among three or more."""
 
 KIND_COLUMNS = {
@@ -49,7 +50,7 @@ _PAIRS = _STORED | {"left_slot": pl.Int8, "right_slot": pl.Int8, "choice": pl.En
 _SINGLES = _STORED | {"shown": pl.Int8, "place": pl.Int8, "rating": pl.Int8, "rank": pl.Int8, "picked": pl.Boolean}
 
 
-def kind_of(criterion: Asked, rules: Rules) -> str:
+def kind_of(criterion: Asked, rules: Rules) -> Kind:
     return PICK if criterion.kind == CHOICE and rules.voting.methods_per_trial > 2 else criterion.kind
 
 
