@@ -11,11 +11,12 @@ import polars as pl
 from analysis.exhibits.references import Paragraph, Part
 from analysis.results import Results
 from study.models import Study
-from study.publish.protocol import collection, materials, statistics
+from study.publish.protocol import collection, imports, materials, practice, statistics, task
 from study.publish.protocol.collection import RECRUITMENT_GAP
 from study.queries.course import course
 from study.queries.looks import looks_at
-from study.queries.results import results
+from study.queries.results import own_results, with_imports
+from study.queries.votes import one_per_trial
 
 
 @dataclass(frozen=True)
@@ -36,17 +37,23 @@ class Protocol:
 
 
 def protocol_of(study: Study, votes: pl.DataFrame) -> Protocol:
-    """Call this within the consistent read that `votes` came from."""
-    found, steps, counted = results(study, votes), course(study, votes), votes.remove("excluded")
+    """Call this within the consistent read that `votes`, the study's `votes_frame`, came from."""
+    own, steps, counted = own_results(study, votes), course(study, votes), votes.remove("excluded")
+    together, trials = with_imports(study, votes, own), one_per_trial(counted)
     parts = [
-        *materials.compared(study, found),
-        *materials.additions(steps, found),
-        *materials.images(study, found),
-        *collection.procedure(study, counted),
-        *collection.raters(study, counted, found),
-        *collection.screening(study, counted, found),
-        *collection.stopping(study, steps, found),
-        *statistics.method(study, found, looks_at(study, votes)),
-        *statistics.findings(found),
+        *materials.compared(study, own),
+        *materials.additions(study, steps, trials.height, own),
+        *materials.retirements(study, steps, own),
+        *materials.images(study, own),
+        *task.procedure(study, counted),
+        *practice.practice(study, trials),
+        *collection.raters(study, trials, own),
+        *collection.ties(study, counted),
+        *collection.quality(study, trials, own),
+        *collection.screening(study, trials, own),
+        *collection.stopping(study, steps, trials),
+        *statistics.method(study, own, looks_at(study, votes)),
+        *statistics.findings(own),
+        *imports.added(together),
     ]
-    return Protocol(found, parts)
+    return Protocol(together, parts)

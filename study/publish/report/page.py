@@ -1,6 +1,8 @@
 """Putting the report's folder together."""
 
 import base64
+import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,15 +17,23 @@ from analysis.findings import Findings, examine
 from analysis.wording import decimal
 from study.actions import history, looks
 from study.models import Study
+from study.publish.headlines import by_source
+from study.publish.protocol import words
 from study.publish.report.records import Records, gather
 from study.queries.caveats import stamps
 
 # Each section's figures, then its tables. A long table is folded away.
 SECTIONS = {
-    "Preferences": (["preferences"], ["comparisons", "missing"]),
+    "Ratings": (["ratings", "differences"], ["means", "differences"]),
+    "Preferences": (
+        ["mean-ranks", "picks", "preferences", "grades", "checkpoints"],
+        ["by-criterion", "mean-ranks", "picks", "comparisons", "grades", "majority"],
+    ),
+    "Missing images": ([], ["missing"]),
     "Ranking": (["ranking", "win-matrix"], ["ranking"]),
-    "Categories": (["categories"], ["categories"]),
-    "Raters": ([], ["exclusions", "influence", "raters"]),
+    "Sources": ([], ["source"]),
+    "Categories": (["categories"], ["categories", "means-by-category"]),
+    "Raters": ([], ["agreement", "exclusions", "rating-exclusions", "influence", "rating-influence", "raters"]),
     "Automatic scores": (
         ["best-of-n"],
         ["scores", "metrics", "scorer-agreement", "scorer-correlations", "scores-by-category", "best-of-n"],
@@ -31,21 +41,25 @@ SECTIONS = {
     "Examples": (["examples"], []),
 }
 FOLD_AFTER_ROWS = 16
+_OF_SCORES = ("score_means", "scorer_agreement", "scorer_correlations", "best_of_n", "lower_is_better")
 
 
 def write_report(study: Study, out: Path) -> Path:
     """Write report.html, methods.{txt,tex}, references.bib, figures/ and tables/ into `out`. Returns the page."""
     records = gather(study)
     findings = _findings(study, records)
-    more = [_missing(records), _metrics(records)]
+    more = [_missing(study, records), _metrics(records), *by_source(records.protocol.results)]
     exhibits = write_exhibits(findings, out, examples=records.examples, more=more, stamp=" ".join(stamps(study)))
     paragraph = records.protocol.paragraph()
     summary, found = findings.summary, records.protocol.results
-    notes = [f"{each.name}: {each.note}" for each in summary.comparisons if each.note]
+    notes = [f"{each.name}: {each.note}" for each in summary.tests if each.note]
     context = {
         "study": study,
         "summary": summary,
-        "agreement": decimal(found.agreement.alpha if found.agreement else None),
+        "agreements": [
+            (criterion if len(found.agreements) > 1 else None, decimal(each.alpha))
+            for criterion, each in found.agreements.items()
+        ],
         "caveats": found.warnings + found.caveats,
         "notes": list(filter(None, [*notes, found.withdrawals, *summary.notes])),
         "sections": _sections(exhibits, out),
@@ -74,19 +88,26 @@ def _findings(study: Study, records: Records) -> Findings:
         lower_is_better=records.lower_is_better,
         **records.design,
     )
+    if records.together:
+        # Scores are of this study's images, which imported votes may not have been cast on.
+        votes, design = records.together
+        scored = {name: getattr(findings, name) for name in _OF_SCORES}
+        findings = replace(examine(votes, **design), **scored)
     if not study.rules.checks:
         return findings
-    return replace(findings, raters=findings.raters.join(records.checks, on="rater", maintain_order="left"))
+    raters = findings.raters.join(records.checks, on="rater", how="left", maintain_order="left")
+    return replace(findings, raters=raters)
 
 
-def _missing(records: Records) -> Table:
-    missing = records.protocol.results.lacking
+def _missing(study: Study, records: Records) -> Table:
+    missing, unit = records.protocol.results.lacking, "Images" if study.rules.voting.samples > 1 else "Prompts"
     rows = [(method, *reason) for method, reasons in missing.items() for reason in reasons.items()]
-    data = pl.DataFrame(rows, schema=["method", "reason", "prompts"], orient="row")
-    caption = f"Prompts, of {records.prompts:,}, for which a method has no image to show. Their pairs are left out."
-    return Table(
-        "missing", caption, data, [text("Method", "method"), text("Why", "reason"), count("Prompts", "prompts")]
-    )
+    data = pl.DataFrame(rows, schema=["method", "reason", unit.lower()], orient="row")
+    lacks = "that a method cannot show" if study.rules.voting.samples > 1 else "for which a method has no image to show"
+    caption = f"{unit}, of {records.expected:,}, {lacks}."
+    if study.rules.voting.methods_per_trial > 1:
+        caption += f" Their {words.item(study.rules)}s are left out."
+    return Table("missing", caption, data, [text("Method", "method"), text("Why", "reason"), count(unit, unit.lower())])
 
 
 def _metrics(records: Records) -> Table:
@@ -104,12 +125,17 @@ def _table(table: Table) -> dict[str, Any]:
     return {"table": table, "rows": rows, "folded": len(rows) > FOLD_AFTER_ROWS and table.name != "comparisons"}
 
 
+def _among(stems: list[str], written: Collection[str]) -> list[str]:
+    """An exhibit that is made for each criterion or source has a number after its stem, as in ranking-1-quality."""
+    return [name for stem in stems for name in written if re.fullmatch(rf"{stem}(-\d.*)?", name)]
+
+
 def _sections(exhibits: Exhibits, out: Path) -> list[dict[str, Any]]:
     sections = [
         {
             "title": title,
-            "figures": [_figure(exhibits, out, name) for name in figures if name in exhibits.figures],
-            "tables": [_table(exhibits.tables[name]) for name in tables if name in exhibits.tables],
+            "figures": [_figure(exhibits, out, name) for name in _among(figures, exhibits.figures)],
+            "tables": [_table(exhibits.tables[name]) for name in _among(tables, exhibits.tables)],
         }
         for title, (figures, tables) in SECTIONS.items()
     ]

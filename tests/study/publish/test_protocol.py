@@ -10,12 +10,8 @@ from study.models import CachedResults
 from study.publish.exports import export
 from study.publish.report.page import write_report
 from tests.support.console import Researcher
+from tests.support.exports import rounded
 from tests.support.studies import picture, write_study
-
-
-def rounded(text):
-    """Sums in another order differ in their last digits."""
-    return json.loads(text, parse_float=lambda number: round(float(number), 9))
 
 
 def test_the_card_describes_the_protocol_in_the_reports_words_and_claims_no_more(db, visitor, tmp_path):

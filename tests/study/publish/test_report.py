@@ -158,7 +158,7 @@ def test_examples_pair_each_name_with_its_own_image_and_skip_withdrawn_ones(make
     examples = gather(study).examples
     assert sorted(example.prompt for example in examples) == [f"scene number {number}" for number in (1, 3, 4)]
     for example in examples:
-        assert (example.methods, example.votes) == (("alpha", "beta"), (0, 3))
+        assert (example.methods, example.labels) == (("alpha", "beta"), ("0 votes", "3 votes"))
         for method, image in zip(example.methods, example.images, strict=True):
             assert (image[0, 0] == np.asarray(picture(method, int(example.prompt[-1])))[0, 0]).all()
 
