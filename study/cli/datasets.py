@@ -25,6 +25,9 @@ def export(
             "--out", help="A file; for dpo, hf and images, a new folder or a .zip. By default, a new one here."
         ),
     ] = None,
+    criterion: Annotated[
+        str | None, typer.Option(help="For dpo and arena, which of the study's criteria to take.")
+    ] = None,
 ) -> None:
     """Write a study's votes, or its images, as a dataset."""
     study = get_study(slug)
@@ -37,7 +40,7 @@ def export(
         if path.exists():
             raise UserError(f"{path} already exists. Say where to write with --out.")
     with progress_bars() as progress:
-        exported = exports.export(study, format_, path, progress)
+        exported = exports.export(study, format_, path, progress, criterion)
     out.print(" ".join([f"Wrote {counted(exported.count, exported.noun)} to {path}.", *exported.notes]))
 
 

@@ -37,6 +37,24 @@ def payments(
 
 
 @app.command()
+def survey(slug: Slug) -> None:
+    """Print, as CSV, what raters answered in the survey."""
+    study = get_study(slug)
+    from study.publish.exports.responses import export_survey
+
+    print(export_survey(study), end="")
+
+
+@app.command()
+def practice(slug: Slug) -> None:
+    """Print, as CSV, which practice trials each rater got right."""
+    study = get_study(slug)
+    from study.publish.exports.responses import export_practice
+
+    print(export_practice(study), end="")
+
+
+@app.command()
 def exclude(slug: Slug, rater: Who, reason: Annotated[str, typer.Option(help="Why, for your own records.")]) -> None:
     """Hide a rater's votes from results. The votes are kept."""
     found = _find(slug, rater)

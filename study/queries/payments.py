@@ -26,7 +26,7 @@ def payment_list(study: Study) -> list[Payment]:
             rater.panel_id or "",
             status_of(rater),
             votes,
-            "yes" if rater.is_owed else "no",
+            "yes" if rater.is_owed else "for their time" if rater.ending == Rater.Ending.UNQUALIFIED else "no",
             rater.created_at,
             rater.finished_at,
         )

@@ -1,5 +1,6 @@
 """Simulated votes whose every choice is known, and ways to look inside exports."""
 
+import json
 import random
 
 import pyarrow.parquet as pq
@@ -21,6 +22,11 @@ def vote(visitor, raters, seed=0):
             rater.answer(choice)
             cast.append((left, right, prompt, choice))
     return cast
+
+
+def rounded(text):
+    """Read JSON. Sums in another order differ in their last digits."""
+    return json.loads(text, parse_float=lambda number: round(float(number), 9))
 
 
 def files(path):

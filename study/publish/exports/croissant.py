@@ -5,7 +5,7 @@ from typing import Any
 from analysis.wording import listed
 from study.config.rules import Rules
 from study.publish.exports.card import Facts
-from study.publish.exports.schema import IMAGE, TABLES, Kind
+from study.publish.exports.schema import IMAGE, Kind
 
 _TERMS = (
     *("citeAs", "column", "equivalentProperty", "extract", "field", "fileObject", "fileProperty", "fileSet", "format"),
@@ -28,16 +28,20 @@ _CONTEXT = {
 
 def croissant(facts: Facts) -> dict[str, Any]:
     study = facts.contents.study
+    asked = "The questions were:" if len(study.rules.asked) > 1 else "The question was:"
     return {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": study.slug,
-        "description": f"{facts.headline} The question was: {study.rules.question}",
+        "description": f"{facts.headline} {asked} {' '.join(each.question for each in study.rules.asked)}",
         **_credit(study.rules),
-        "datePublished": facts.days[1],
+        "datePublished": facts.updated,
         "version": "1.0.0",
-        "keywords": ["text-to-image", "pairwise preferences"],
+        "keywords": [
+            "text-to-image",
+            "pairwise preferences" if "left" in facts.tables["votes"] else "human evaluation",
+        ],
         "distribution": [
             {
                 "@type": "cr:FileSet",
@@ -46,7 +50,7 @@ def croissant(facts: Facts) -> dict[str, Any]:
                 "encodingFormat": "application/x-parquet",
                 "includes": f"{table}/*.parquet",
             }
-            for table in TABLES
+            for table in facts.tables
         ],
         "recordSet": [
             {
@@ -55,7 +59,7 @@ def croissant(facts: Facts) -> dict[str, Any]:
                 "name": table,
                 "field": [_field(table, column, *about) for column, about in columns.items()],
             }
-            for table, columns in TABLES.items()
+            for table, columns in facts.tables.items()
         ],
     }
 

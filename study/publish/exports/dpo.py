@@ -9,25 +9,37 @@ import pyarrow as pa
 
 from study.common.parallel import in_threads
 from study.common.progress import Progress
+from study.config.criteria import Asked
 from study.errors import UserError
 from study.models import Study
 from study.publish.exports import Exported
 from study.publish.exports.contents import SLICE, Contents, gather, left_out
 from study.publish.exports.destination import new_folder
 from study.publish.exports.pictures import as_shown, batches
+from study.publish.exports.preferences import criterion_named, is_derived
 from study.publish.exports.shards import write_shards
 
 VALIDATION_SHARE = 0.1
+
+# For each image of a vote, the columns of its hash and of its bytes.
+_PICTURES = {
+    "left_image": ("image_0_uid", "jpg_0"),
+    "right_image": ("image_1_uid", "jpg_1"),
+    "reference": ("reference_uid", "jpg_reference"),
+}
+_OPTIONAL = {"reference": "reference_uid", "criterion": "criterion", "margin": "margin", "sample": "sample"}
 
 # Votes on one pair lie together, and Parquet's dictionary then stores its images once for all of them. Without
 # Arrow's own schema in the file, readers see plain bytes.
 _OPTIONS = {"compression": "none", "dictionary_pagesize_limit": 2**30, "store_schema": False, "write_statistics": False}
 
 
-def write(study: Study, out: Path, progress: Progress) -> Exported:
+def write(study: Study, out: Path, progress: Progress, criterion: str | None) -> Exported:
     with new_folder(out) as folder:
         contents = gather(study)
-        votes, notes = _decisive(contents)
+        if contents.study.rules.voting.grid:
+            raise UserError(f"The raters of “{study}” judged whole grids, so no vote prefers one image to another.")
+        votes, notes = _decisive(contents, criterion_named(contents.study.rules, criterion))
         if votes.is_empty():
             raise UserError(" ".join([f"The study “{study}” has no votes that prefer one image to another.", *notes]))
         done = 0
@@ -42,15 +54,19 @@ def write(study: Study, out: Path, progress: Progress) -> Exported:
     return Exported(votes.height, "pair", notes)
 
 
-def _decisive(contents: Contents) -> tuple[pl.DataFrame, list[str]]:
+def _decisive(contents: Contents, criterion: Asked) -> tuple[pl.DataFrame, list[str]]:
     """Training scripts take any row for a win, so ties must not be there."""
-    votes, notes = contents.counted_votes()
+    counted, notes = contents.counted_pairs(criterion)
+    noun = "pair" if is_derived(criterion, contents.study.rules) else "vote"
+    votes = counted.drop_nulls("id")
     decisive = votes.filter(pl.col("choice").is_in(["left", "right"]))
-    usable = decisive.filter(
-        pl.all_horizontal(pl.col("left_image", "right_image").is_in(contents.images["id"].implode()))
-    )
-    notes += left_out(votes.height - decisive.height, "vote", "for a tie")
-    notes += left_out(decisive.height - usable.height, "vote", "on withdrawn, flagged or reported images")
+    # Where two methods gave one image, the rater saw it once.
+    once = decisive.filter(pl.struct("id", "left_image", "right_image").is_first_distinct())
+    pictures = pl.col([name for name in _PICTURES if name in votes])
+    usable = once.filter(pl.all_horizontal(pictures.is_in(contents.images["id"].implode()).fill_null(True)))
+    notes += left_out(counted.height - votes.height, noun, "from imported files, whose images are not known")
+    notes += left_out(votes.height - decisive.height, noun, "for a tie")
+    notes += left_out(once.height - usable.height, noun, "on withdrawn, flagged or reported images")
     return usable, notes
 
 
@@ -60,9 +76,9 @@ def _splits(contents: Contents, votes: pl.DataFrame) -> dict[str, pl.DataFrame]:
     hashes = pl.Series([hashlib.sha256(text.encode()).hexdigest() for text in prompts["text"]])
     places, texts = hashes.rank("dense"), hashes.n_unique()
     held_out = max(1, round(texts * VALIDATION_SHARE)) if texts > 1 else 0
-    votes = votes.with_columns(place=pl.col("prompt_id").replace_strict(prompts["id"], places))
-    votes = votes.sort("place", *_pair(), "id")
-    return {"train": votes.filter(pl.col("place") > held_out), "validation": votes.filter(pl.col("place") <= held_out)}
+    votes = votes.with_columns(turn=pl.col("prompt_id").replace_strict(prompts["id"], places))
+    votes = votes.sort("turn", *_pair(), "id", maintain_order=True)
+    return {"train": votes.filter(pl.col("turn") > held_out), "validation": votes.filter(pl.col("turn") <= held_out)}
 
 
 def _pair() -> list[pl.Expr]:
@@ -71,23 +87,25 @@ def _pair() -> list[pl.Expr]:
 
 def _groups(contents: Contents, votes: pl.DataFrame, advance: Callable[[int], None]) -> Iterator[pa.Table]:
     images = contents.images
-    areas = [side.replace_strict(images["id"], images["width"] * images["height"]) for side in _pair()]
+    sides = [*_pair(), *([pl.col("reference")] if "reference" in votes else [])]
+    areas = [side.replace_strict(images["id"], images["width"] * images["height"], default=0) for side in sides]
     new_pair = pl.any_horizontal(side.ne_missing(side.shift()) for side in _pair())
     # A repeated pair costs us nothing, but readers unpack a copy for every row.
     votes = votes.with_columns(new_pixels=pl.sum_horizontal(areas) // pl.when(new_pair).then(1).otherwise(20))
+    pictures = [name for name in _PICTURES if name in votes]
     for chunk in votes.iter_slices(SLICE):
         rows = _columns(contents.rows(chunk).with_columns(chunk["id"])).with_columns(chunk["new_pixels"])
-        shown = images.filter(pl.col("id").is_in(pl.concat([chunk["left_image"], chunk["right_image"]]).implode()))
+        shown = images.filter(pl.col("id").is_in(pl.concat(chunk[name] for name in pictures).implode()))
         extensions = dict(shown.select("sha256", "extension").iter_rows())
         for batch in batches(rows, pl.col("new_pixels")):
             table = batch.drop("new_pixels").to_arrow(compat_level=pl.CompatLevel.oldest())
-            hashes = sorted({*batch["image_0_uid"], *batch["image_1_uid"]})
+            hashes = sorted({uid for name in pictures for uid in batch[_PICTURES[name][0]].drop_nulls()})
             read = in_threads(lambda file: as_shown(*file), [(sha256, extensions[sha256]) for sha256 in hashes])
             files = dict(zip(hashes, read, strict=True))
-            for side in (0, 1):
-                uids = table[f"image_{side}_uid"].combine_chunks().dictionary_encode()
+            for at, (uid_column, data_column) in enumerate((_PICTURES[name] for name in pictures), 1):
+                uids = table[uid_column].combine_chunks().dictionary_encode()
                 data = pa.array([files[uid] for uid in uids.dictionary.to_pylist()], pa.binary())
-                table = table.add_column(1 + side, f"jpg_{side}", pa.DictionaryArray.from_arrays(uids.indices, data))
+                table = table.add_column(at, data_column, pa.DictionaryArray.from_arrays(uids.indices, data))
             yield table
             advance(batch.height)
 
@@ -109,4 +127,5 @@ def _columns(rows: pl.DataFrame) -> pl.DataFrame:
         has_label=True,
         are_different=True,
         simulated="simulated",
+        **{ours: theirs for theirs, ours in _OPTIONAL.items() if theirs in rows},
     )

@@ -1,4 +1,4 @@
-"""Each method's outputs as a folder that the `import` kind reads."""
+"""Each method's outputs as a folder that the `import` kind reads, and the reference images that raters saw."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -18,7 +18,7 @@ from study.publish.exports import Exported
 from study.publish.exports.contents import held_back_note, shareable_images
 from study.publish.exports.destination import new_folder
 from study.publish.exports.pictures import original
-from study.queries.shareable import shareable_outputs
+from study.queries.shareable import shareable_outputs, shareable_references
 
 _FIELDS = {
     "method__name": "method",
@@ -26,34 +26,61 @@ _FIELDS = {
     "prompt__text": "prompt",
     "image__sha256": "sha256",
     "image__extension": "extension",
+    "sample": "sample",
 }
+REFERENCES = "references"
 
 
 def write(study: Study, out: Path, progress: Progress) -> Exported:
     with new_folder(out) as folder:
         with database.consistent_read():
-            listed = shareable_outputs(study).order_by("method__position", "prompt__position")
-            outputs = frame(listed, dict.fromkeys(_FIELDS, pl.String)).rename(_FIELDS)
+            study = Study.objects.get(pk=study.pk)
+            listed = shareable_outputs(study).order_by("method__position", "prompt__position", "sample")
+            outputs = frame(listed, dict.fromkeys(_FIELDS, pl.String) | {"sample": pl.Int16}).rename(_FIELDS)
+            references = _references(study)
             notes = held_back_note(shareable_images(study)[1])
         if outputs.is_empty():
             raise UserError(" ".join([f"The study “{study}” has no images to export.", *notes]))
-        outputs = outputs.with_columns(
-            folder=pl.col("method").replace_strict(_stems(set(outputs["method"]))),
-            file_name=pl.format("{}.{}", pl.col("id").replace_strict(_stems(set(outputs["id"]))), "extension"),
-        )
-        for (name,), rows in outputs.group_by("folder"):
+        files = _named(outputs, references, study.rules.voting.samples > 1)
+        for (name,), rows in files.group_by("folder"):
             (folder / name).mkdir()
             # With a manifest, importing again needs no guess even where the first image is missing.
             rows.select(neutralise(pl.col("file_name", "id", "prompt"))).write_csv(folder / name / "metadata.csv")
 
-        files = outputs.select("folder", "file_name", "sha256", "extension")
-
         def copy(row: int) -> None:
-            name, file_name, sha256, extension = files.row(row)
-            (folder / name / file_name).write_bytes(original(sha256, extension))
+            file = files.row(row, named=True)
+            path = folder / file["folder"] / file["file_name"]
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(original(file["sha256"], file["extension"]))
 
         finish(tracked(in_threads(copy, range(files.height)), "Writing images", files.height, progress))
-    return Exported(outputs.height, "image", notes)
+    return Exported(files.height, "image", notes)
+
+
+def _references(study: Study) -> pl.DataFrame:
+    fields = {"key": "id", "text": "prompt", "reference__sha256": "sha256", "reference__extension": "extension"}
+    shown = study.pool.prompts.filter(reference__in=shareable_references(study))
+    return frame(shown, dict.fromkeys(fields, pl.String)).rename(fields)
+
+
+def _named(outputs: pl.DataFrame, references: pl.DataFrame, samples: bool) -> pl.DataFrame:
+    """Each file with its `folder` and `file_name`. Several samples of a prompt have a folder of their own."""
+    folders = _stems(set(outputs["method"]))
+    spare = REFERENCES
+    while spare in {name.lower() for name in folders.values()}:
+        spare += "_"
+    stem = pl.col("id").replace_strict(_stems({*outputs["id"], *references["id"]}), return_dtype=pl.String)
+    plain = pl.format("{}.{}", stem, "extension")
+    return pl.concat(
+        [
+            outputs.with_columns(
+                folder=pl.col("method").replace_strict(folders),
+                file_name=pl.format("{}/{}.{}", stem, "sample", "extension") if samples else plain,
+            ),
+            references.with_columns(folder=pl.lit(spare), file_name=plain),
+        ],
+        how="diagonal",
+    )
 
 
 def _stems(names: Collection[str]) -> dict[str, str]:

@@ -10,9 +10,13 @@ from study.models import Study
 from study.publish.exports import Exported
 from study.publish.exports.contents import gather
 from study.publish.exports.destination import new_file
+from study.publish.exports.preferences import criterion_named, is_derived
 
 _TIME = pl.col("time").dt.strftime("%Y-%m-%dT%H:%M:%S%.3fZ")
-_USERS_TEXT = pl.col("prompt", "left", "right", "prompt_text", "category", "comparison_a")
+_USERS_TEXT = (
+    *("prompt", "left", "right", "method", "criterion", "prompt_text", "category"),
+    *("comparison_a", "baseline", "source"),
+)
 _WINNERS = {"left": "model_a", "right": "model_b", "tie": "tie", "both_bad": "tie (bothbad)"}
 
 
@@ -20,8 +24,9 @@ def write_csv(study: Study, out: Path, progress: Progress) -> Exported:
     with new_file(out) as file:
         contents = gather(study)
         for number, rows in enumerate(contents.slices(contents.votes, progress)):
-            rows.with_columns(_TIME, neutralise(_USERS_TEXT)).write_csv(file, include_header=number == 0)
-    return Exported(contents.votes.height, "vote", [])
+            texts = pl.col([name for name in _USERS_TEXT if name in rows])
+            rows.with_columns(_TIME, neutralise(texts)).write_csv(file, include_header=number == 0)
+    return Exported(*contents.count, [])
 
 
 def write_jsonl(study: Study, out: Path, progress: Progress) -> Exported:
@@ -29,13 +34,15 @@ def write_jsonl(study: Study, out: Path, progress: Progress) -> Exported:
         contents = gather(study)
         for rows in contents.slices(contents.votes, progress):
             rows.with_columns(_TIME).write_ndjson(file)
-    return Exported(contents.votes.height, "vote", [])
+    return Exported(*contents.count, [])
 
 
-def write_arena(study: Study, out: Path, progress: Progress) -> Exported:
+def write_arena(study: Study, out: Path, progress: Progress, criterion: str | None) -> Exported:
     with new_file(out) as file:
         contents = gather(study)
-        votes, notes = contents.counted_votes()
+        asked = criterion_named(contents.study.rules, criterion)
+        votes, notes = contents.counted_pairs(asked)
+        derived = is_derived(asked, contents.study.rules)
         for rows in contents.slices(votes, progress):
             rows.select(
                 question_id="prompt",
@@ -45,7 +52,10 @@ def write_arena(study: Study, out: Path, progress: Progress) -> Exported:
                 judge="rater",
                 tstamp=pl.col("time").dt.epoch("ms") / 1000,
                 live="live",
-                planned_votes="planned_votes",
+                planned_votes=pl.lit(None) if derived else "planned_votes",  # The plan counts trials, not their pairs.
                 simulated="simulated",
+                **{name: name for name in ("criterion", "sample", "trial", "source") if name in rows},
             ).write_ndjson(file)
-    return Exported(votes.height, "vote", notes)
+    if derived:
+        notes.append("Pairs from one ranking, pick or rating are not independent, as arena code takes them to be.")
+    return Exported(votes.height, "pair" if derived else "vote", notes)

@@ -27,7 +27,7 @@ def of_study(run: RunningRequest) -> Result:
         path.write_text(export_payments(study), "utf-8")
     else:
         path = stem.with_suffix(exports.FORMATS[what].suffix)
-        notes = exports.export(study, what, path, run.progress).notes
+        notes = exports.export(study, what, path, run.progress, run.arguments.get("criterion")).notes
     return run.offer(path) | {"notes": notes, "download_hash": made_from}
 
 
