@@ -2,8 +2,7 @@
 
 from django.core.cache import cache
 from django.db.models import OuterRef, Q, Subquery
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
@@ -23,7 +22,9 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
     changes = Event.objects.filter(study=OuterRef("pk")).exclude(kind=Event.Kind.LOOK).order_by("-id")
     public = Study.objects.filter(Q(leaderboard__isnull=False) | Q(pk__in=access.published().filter(slug=slug)))
     last_change = Subquery(changes.values("id")[:1])
-    found = get_object_or_404(public.values_list("pk", "salt", last_change), slug=slug)
+    found = public.filter(slug=slug).values_list("pk", "salt", last_change).first()
+    if found is None:
+        raise Http404
     key = f"public:{digest(found, request.GET.get('detail', ''))}"
     kept = cache.get(key)
     if kept is None:
