@@ -1,9 +1,12 @@
 """Studies of each kind, and simulated raters who keep a record of every answer that they give."""
 
+import io
 import random
 
+from PIL import Image
+
 from tests.support.kinds import LABELS, MIXED, RANKING, RATING
-from tests.support.studies import ALL_METHODS
+from tests.support.studies import ALL_METHODS, identify
 
 YES_NO = {"question": "Is it sharp?", "kind": "scale", "labels": ["No", "Yes"], "show_prompt": False}
 KINDS = {
@@ -45,11 +48,21 @@ class Judge:
         return self.chance.choice(["tie", "both_bad"]) if even else best
 
 
+def identify_grid(data):
+    """By the first of its two tiles."""
+    grid, tile = Image.open(io.BytesIO(data)), io.BytesIO()
+    grid.crop((0, 0, grid.width // 2, grid.height)).save(tile, "PNG")
+    return identify(tile.getvalue())
+
+
 def judged(study, visitor, raters=3):
     """Let raters answer everything, and return what they said."""
     judge = Judge(study)
     for _ in range(raters):
-        visitor(study.slug).join().work(judge)
+        rater = visitor(study.slug).join()
+        if study.rules.voting.grid:
+            rater.shown = lambda card, get=rater.client.get: [identify_grid(get(url).content) for url in card["images"]]
+        rater.work(judge)
     study.refresh_from_db()
     return judge.said
 

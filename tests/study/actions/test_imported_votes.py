@@ -102,9 +102,9 @@ def test_the_same_votes_are_imported_once_whatever_their_name_order_or_format(st
     pl.read_csv(file(EARLIER[::-1])).write_parquet(tmp_path / "again.parquet")
     for path in (file(), tmp_path / "again.parquet", file(EARLIER[:4], name="part.csv")):
         assert not import_votes(study, path).added
-    with pytest.raises(UserError, match="also has every vote from “pilot.csv”"):
+    with pytest.raises(UserError, match="also has every vote from “pilot"):
         import_votes(study, file([*EARLIER, "bo,p1,alpha,beta,left"], name="later.csv"))
-    with pytest.raises(UserError, match="already has other votes from “pilot.csv”"):
+    with pytest.raises(UserError, match="already has other votes from “pilot"):
         import_votes(study, file(["bo,p1,alpha,beta,left"]))
     export(study, "csv", tmp_path / "own.csv")
     with pytest.raises(UserError, match="looks like an export of this study"):

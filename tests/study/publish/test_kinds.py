@@ -20,7 +20,7 @@ from study.publish.report.records import gather
 from study.queries.results import results
 from study.queries.votes import votes_frame
 from tests.support.exports import rounded
-from tests.support.judges import KINDS, Judge, judged, preferences
+from tests.support.judges import KINDS, Judge, identify_grid, judged, preferences
 from tests.support.reports import Commands
 from tests.support.studies import identify, write_study
 
@@ -145,8 +145,8 @@ def test_a_hub_dataset_has_every_image_that_its_tables_name(run, tmp_path, kind)
     for row in votes.to_dicts():
         for method, column in (("left", "left_image"), ("right", "right_image"), ("method", "image")):
             if row.get(method):
-                shown = identify(images[row[column]]["bytes"])
-                assert kind == "grid" or shown == (row[method], int(row["prompt"][1:]))
+                shown = (identify_grid if kind == "grid" else identify)(images[row[column]]["bytes"])
+                assert shown == (row[method], int(row["prompt"][1:]))
         if kind == "mixed":
             assert identify(images[row["reference"]]["bytes"]) == ("kappa", int(row["prompt"][1:]))
     assert tables["outputs"].height == study.methods.count() * PROMPTS * study.rules.voting.samples
