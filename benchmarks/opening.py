@@ -49,8 +49,9 @@ def timed(work: Callable[[], object]) -> tuple[float, float]:
 def main() -> int:
     parser = stage.command_line(__doc__)
     parser.add_argument("--database", choices=stage.DATABASES, default="sqlite")
+    parser.add_argument("--prompts", type=int, help="Each has two files. By default 5,000, or 600 with --quick.")
     arguments = parser.parse_args()
-    prompts = 600 if arguments.quick else 5000
+    prompts = arguments.prompts or (600 if arguments.quick else 5000)
     with stage.fresh_installation(arguments.database) as installation:
         folder = installation.folder
         for name in (*METHODS, "floor"):

@@ -96,15 +96,12 @@ def lacking(study: Study) -> list[Planned]:
 
 
 def store(study: Study, planned: Sequence[Planned], composed: Mapping[Composite, int]) -> None:
-    """Leaves out those that another process has made meanwhile, or whose images have gone."""
-    taken = _fingerprints(study)
+    """Leaves out those that another process has made meanwhile, or whose images or prompt have gone."""
+    taken, wanted = _fingerprints(study), {image for check in planned for image in check.images}
+    present = set(checks.outputs(study).filter(image__in=wanted).values_list("image", flat=True))
+    texts = dict(study.pool.prompts.filter(id__in={check.good.prompt for check in planned}).values_list("id", "text"))
     for check in planned:
-        own = {sample.image for sample in check.good.entry}
-        present = set(checks.outputs(study).filter(image__in=check.images | own).values_list("prompt", "image"))
-        is_whole = (
-            check.images <= {image for _, image in present} and {(check.good.prompt, pk) for pk in own} <= present
-        )
-        if check.fingerprint in taken or not is_whole:
+        if check.fingerprint in taken or check.images - present or texts.get(check.good.prompt) != check.good.text:
             continue
         images = [composed[slot] if isinstance(slot, Composite) else slot for slot in check.slots]
         item = _add(study, check.good.prompt, images, check.right_slot, check.fingerprint)

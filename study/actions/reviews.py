@@ -14,7 +14,7 @@ def review(study: Study, image: Image, *, withdrawn: bool) -> str:
     Votes already cast stay. A ruling on a grid is one on each image in it. Returns what was done, in words.
     """
     freezing.lock(study)
-    inner = Image.objects.filter(id__in=tiles.inside(image.pk)).order_by("id")
+    inner = Image.objects.filter(id__in=tiles.inside(study, image.pk)).order_by("id")
     if inner:
         return ". ".join([review(study, each, withdrawn=withdrawn) for each in inner])
     before = study.reviews.filter(image=image).values("withdrawn").first()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from study.actions import freezing, rendering
 from study.actions.composing import Composite
 from study.common import bulk
+from study.media.renditions import Size
 from study.models import Item, Slot, Study, Tile
 from study.models.voting import new_order
 from study.queries import canvas, spreads
@@ -62,10 +63,13 @@ def plan(
     wanted = study.pool.prompts.values_list("id", flat=True) if prompts is None else prompts
     for comparison, some, found in spreads.in_batches(study, wanted):
         stored, planned = _stored(comparison, some, is_grid), []
+        rated = _frames(study, some) if frozen and study.rules.voting.methods_per_trial == 1 else {}
         for spread in found:
             status = WITHHELD if spread.is_withheld else IDENTICAL if spread.is_identical else LIVE
             images = [sample.image for entry in spread.entries for sample in entry]
             key, frame = (spread.prompt, spread.sample, spread.reference, *images), frame_of(spread.sizes)
+            if frame and (spread.prompt, spread.sample) in rated:  # A method that joins later must not stand out.
+                frame = Frame(*rated[spread.prompt, spread.sample], frame.fit)
             # Once there are votes, an item stays as raters have seen it.
             if key in stored and (stored[key].frame == frame or (frozen and stored[key].frame.width)):
                 kept = stored.pop(key)
@@ -127,6 +131,12 @@ def _twins(spread: Spread) -> list[int | None]:
     """For each slot, the lowest one that looks the same, unless that is itself."""
     looks = spread.looks
     return [None if looks.index(look) == slot else looks.index(look) for slot, look in enumerate(looks)]
+
+
+def _frames(study: Study, prompts: list[int]) -> dict[tuple[int, int], Size]:
+    """By prompt and sample, the size at which the study shows the images that are rated."""
+    items = Item.objects.filter(comparison__in=list(study.arms("id")), prompt__in=prompts)
+    return {(p, s): (width, height) for p, s, width, height in items.values_list("prompt", "sample", "width", "height")}
 
 
 def _stored(comparison: int, prompts: list[int], is_grid: bool) -> dict[Key, Stored]:

@@ -30,7 +30,12 @@ def read(name: str) -> bytes:
 
 
 def write(name: str, data: bytes) -> None:
-    default_storage.save(name, ContentFile(data))
+    if not is_local():
+        default_storage.save(name, ContentFile(data))
+        return
+    # Saving would check the name three times, and write in small pieces. `path` keeps it inside the folder too.
+    with whole_file(Path(default_storage.path(name))) as file:
+        file.write(data)
 
 
 def is_local() -> bool:

@@ -58,6 +58,13 @@ def copies_of(study: int, salt: str, images: Collection[int]) -> Iterator[tuple[
             yield renditions.reference_path_of(salt, *copy), status
 
 
+def without_reference(study: Study) -> int:
+    """How many prompts raters are not shown, because the photo that goes beside their images is absent or withdrawn."""
+    if not study.rules.shows_reference:
+        return 0
+    return study.pool.prompts.filter(Q(reference=None) | Q(reference__in=withdrawn(study).values("image"))).count()
+
+
 def expected(study: Study) -> int:
     """How many outputs a complete method has."""
     return study.pool.prompts.count() * study.rules.voting.samples

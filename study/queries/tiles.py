@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django.db.models import Q
 
-from study.models import Item, Slot, Tile
+from study.models import Item, Slot, Study, Tile
 
 
 def images_in(item: Item, slot: int | None = None) -> list[int]:
@@ -15,9 +15,11 @@ def images_in(item: Item, slot: int | None = None) -> list[int]:
     return list(dict.fromkeys([*plain.values_list("image", flat=True), *(image for _, image in tiles)]))
 
 
-def inside(image: int) -> list[int]:
-    """The ids of the images that this one was composed of. There are none for an ordinary image."""
-    slot = Slot.objects.filter(image=image).select_related("item").first()
+def inside(study: Study, image: int) -> list[int]:
+    """The ids of the images that the study composed this one of. There are none for an ordinary image."""
+    # Given the study in SQL, SQLite would start from it and walk all of its items.
+    slots = Slot.objects.filter(image=image).select_related("item")
+    slot = next((slot for slot in slots if slot.item.study_id == study.pk), None)
     return [pk for pk in images_in(slot.item, slot.slot) if pk != image] if slot else []
 
 

@@ -102,6 +102,18 @@ def test_blind_rated_images_of_a_prompt_have_one_size_and_shape(apply, visitor):
     assert [fetch(rater, url).size for card in rater.hand()["cards"] for url in card["images"]] == [(512, 512)] * 4
 
 
+def test_blind_a_method_that_joins_a_rating_study_after_votes_takes_the_size_of_the_others(apply, visitor):
+    def enlarge(folder):
+        picture("alpha", 1, (600, 600)).save(folder / "alpha/p1.png")
+
+    keys = RATING | {"prompts": 1, "image_size": None}
+    opened(apply(enlarge, methods=1, **keys))
+    visitor().join().work(lambda shown: ["2"])
+    apply(enlarge, methods=2, **keys)
+    rater = visitor().join()
+    assert [fetch(rater, url).size for card in rater.hand()["cards"] for url in card["images"]] == [(600, 600)] * 2
+
+
 def test_sample_n_meets_sample_n_and_a_lacking_one_can_follow_after_votes(apply, visitor):
     keys = {"voting": {"samples": 3}}
     study = opened(apply(lambda folder: (folder / "beta/p2_2.png").unlink(), **keys))
@@ -193,6 +205,15 @@ def test_reports_and_rulings_on_a_grid_reach_the_images_inside(apply, visitor):
     assert shareable.shareable_grids(study).count() == 3
 
 
+def test_a_grid_that_another_study_imports_is_an_ordinary_image_there(apply, tmp_path):
+    grid = opened(apply(voting=GRID)).items.first().slots.first().image
+    file = write_study(tmp_path / "other", slug="other", prompts=1, image_size=64)
+    (file.parent / "alpha/p1.png").write_bytes(storage.read(grid.path))
+    other = opened(applying.apply(studyfile.read(file)).study)
+    reviews.review(other, grid, withdrawn=True)
+    assert statuses(other) == ["withheld"]
+
+
 def test_deleted_is_gone_also_from_grids(apply, visitor, media):
     study = opened(apply(voting=GRID))
     rater = visitor().join()
@@ -244,7 +265,7 @@ def test_a_prompt_without_its_reference_waits_for_one(apply, visitor):
     study = opened(apply(**EDIT))
     visitor().join().answer("left")
     states.pause_study(apply(prompts=3, **EDIT))
-    assert len(statuses(study)) == 2
+    assert (len(statuses(study)), availability.without_reference(study)) == (2, 1)
     with pytest.raises(UserError, match="“edit” shows a reference photo, and there is none for 1 prompt: p3"):
         opened(study)
     assert statuses(opened(apply(photo, prompts=3, **EDIT))) == ["live"] * 3
