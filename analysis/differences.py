@@ -56,6 +56,7 @@ class _Rated(NamedTuple):
     count: np.ndarray
     weight: np.ndarray
     mean: np.ndarray
+    square: np.ndarray
 
 
 class Gaps(NamedTuple):
@@ -69,6 +70,7 @@ class Gaps(NamedTuple):
     rater_variance: np.ndarray  # What shared raters add to the variance between prompts. It may be negative.
     rater_df: np.ndarray
     rater_concentration: np.ndarray
+    spread: np.ndarray  # The variances of the two methods' single ratings, added up.
 
     @np.errstate(divide="ignore", invalid="ignore")
     def judge(self, scale: Scale, boundary: Boundary) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -88,10 +90,10 @@ class Gaps(NamedTuple):
         p_value = np.max([boundary.p_value(np.abs(gap) / error, n, df) for error, df in errors[1:]], axis=0)
         p_value = np.fmax(p_value, boundary.p_value(np.abs(gap) / errors[0][0], n, errors[0][1]))
         # As for a win rate, prompts or raters who all side with one method may hide others who would not.
-        typical = np.sqrt(gap**2 + self.prompt_variance * (prompts - 1))
+        typical, single = np.sqrt(gap**2 + self.prompt_variance * (prompts - 1)), np.sqrt(gap**2 + self.spread)
         by_prompt = unseen_prompts((1 - np.abs(gap) / typical) / 2, 1 / prompts, np.inf)
-        by_rater = unseen_raters((1 - np.abs(gap) / scale.range) / 2, self.rater_concentration, self.raters, n)
-        for size, unseen in ((typical, by_prompt), (scale.range, by_rater)):
+        by_rater = unseen_raters((1 - np.abs(gap) / single) / 2, self.rater_concentration, self.raters, n)
+        for size, unseen in ((typical, by_prompt), (single, by_rater)):
             limits = wilson((1 + (gap / size).clip(-1, 1)) / 2, boundary.critical(n) ** 2 * unseen)
             low, high = np.fmin(low, (2 * limits[0] - 1) * size), np.fmax(high, (2 * limits[1] - 1) * size)
             p_value = np.fmax(p_value, boundary.p_value(np.abs(gap / size / np.sqrt(unseen)), n))
@@ -109,7 +111,8 @@ def _by_method(method: np.ndarray, methods: int, value: np.ndarray, clusters: Se
     count, owner = np.bincount(member), keys // span
     image = densify(owner * (int(prompt.max(initial=0)) + 1) + prompt[first])[1]
     weight = count / np.bincount(image, count)[image]
-    columns = keys % span, rater[first], prompt[first], count, weight, np.bincount(member, value) / count
+    mean, square = (np.bincount(member, power) / count for power in (value, np.square(value, dtype=float)))
+    columns = keys % span, rater[first], prompt[first], count, weight, mean, square
     edges = owner.searchsorted(np.arange(1, methods))
     return list(map(_Rated, *(np.split(column, edges) for column in columns)))
 
@@ -121,7 +124,7 @@ def _gap(a: _Rated, b: _Rated, means: np.ndarray, by_cell: np.ndarray, raters: i
     shared = ~np.isnan(gaps)
     prompts = np.count_nonzero(shared)
     if not prompts:
-        return 0, 0, 0, np.nan, np.nan, np.nan, np.nan, np.nan
+        return 0, 0, 0, *[np.nan] * 6
     if not shared.all():
         a, b = (_Rated(*map(np.compress, [shared[side.prompt]] * len(side), side)) for side in (a, b))
         gaps = gaps[shared]
@@ -129,7 +132,7 @@ def _gap(a: _Rated, b: _Rated, means: np.ndarray, by_cell: np.ndarray, raters: i
     between = np.sum((gaps - gap) ** 2) / (prompts * (prompts - 1))
     ratings = a.count.sum() + b.count.sum()
     if not raters:
-        return ratings, ratings, prompts, gap, between, 0, np.inf, 0
+        return ratings, ratings, prompts, gap, between, 0, np.inf, 0, 0
     for_a, for_b = (side.weight * (side.mean - side.weight @ side.mean / prompts) / prompts for side in (a, b))
     by_cell[a.cell] = for_a
     within = for_a @ for_a + for_b @ for_b - 2 * by_cell[b.cell] @ for_b
@@ -137,16 +140,9 @@ def _gap(a: _Rated, b: _Rated, means: np.ndarray, by_cell: np.ndarray, raters: i
     residual = np.bincount(a.rater, for_a, raters) - np.bincount(b.rater, for_b, raters)
     weight = (np.bincount(a.rater, a.weight, raters) + np.bincount(b.rater, b.weight, raters)) / (2 * prompts)
     variance, *sums = (term.sum() for term in cr2_terms(residual, weight))
-    return (
-        ratings,
-        np.count_nonzero(weight),
-        prompts,
-        gap,
-        between,
-        variance - within,
-        degrees_of_freedom(*sums),
-        sums[0],
-    )
+    spread = sum(side.weight @ side.square / prompts - (side.weight @ side.mean / prompts) ** 2 for side in (a, b))
+    from_raters = variance - within, degrees_of_freedom(*sums), sums[0], max(spread, 0)
+    return ratings, np.count_nonzero(weight), prompts, gap, between, *from_raters
 
 
 def weigh_gaps(

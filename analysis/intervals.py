@@ -18,8 +18,8 @@ from analysis.votes import densify
 MINORITY_CLUSTERS = 2
 # The share of raters whom an interval suspects of choosing at random, even where the votes show none.
 CLICKERS = 0.04
-# A mean of values that hardly vary still allows for so many unseen prompts, on which they may be anything.
-UNSEEN_PROMPTS = 3
+# A mean of values that hardly vary still allows for so many unseen prompts or raters.
+UNSEEN = 3
 
 Interval = tuple[float, float]
 
@@ -209,7 +209,7 @@ def weigh_values(group: np.ndarray, groups: int, values: np.ndarray, clusters: t
     """As `weigh`, for the mean of any values between 0 and 1. Where all are 0 or 1, the two agree.
 
     Other values vary less, so the floor shrinks with them. But a few prompts or raters that all give one value may hide
-    others that would not, which the floor then allows for.
+    others that would not. An unseen prompt may give any value, and an unseen rater may turn the scale round.
     """
     n = np.bincount(group, minlength=groups)
     mean = np.bincount(group, values, groups) / n
@@ -217,10 +217,10 @@ def weigh_values(group: np.ndarray, groups: int, values: np.ndarray, clusters: t
     evidence = _evidence(n, mean, by_rater, by_prompt, by_cell)
     # One imagined win or loss joins the values, so that their variance is never taken for zero.
     sameness = np.nan_to_num(np.bincount(group, values * (1 - values), groups) / (mean * (1 - mean))) / (n + 1)
-    unseen = np.maximum(
-        sameness * np.minimum(UNSEEN_PROMPTS * by_prompt.concentration, 1) * by_prompt.concentration,
-        sameness**4 * by_rater.concentration**2,
+    for_prompts, for_raters = (
+        np.minimum(UNSEEN * way.concentration, 1) * way.concentration for way in (by_prompt, by_rater)
     )
+    unseen = sameness * np.maximum(for_prompts, (2 * mean - 1) ** 2 * for_raters)
     return replace(evidence, least=(1 - sameness) * evidence.least + unseen, dispersion=1 - sameness)
 
 

@@ -45,14 +45,16 @@ def finite_scores(table: Any, keys: tuple[str, ...], optional: tuple[str, ...] =
 
 def scores_for(scores: pl.DataFrame, answers: Rows) -> pl.DataFrame:
     """One score for each thing that raters judged. Where the answers name no sample, as on a grid, it is the mean."""
-    if answers.sample.labels != ["0"]:
-        if len(answers.sample.labels) > 1 and scores.height and (scores["sample"] == "0").all():
-            raise UnmatchedScores(
-                "The votes are on several samples of each prompt, but the scores do not say which sample they are for. "
-                "Give them a column called sample."
-            )
+    samples = answers.sample.labels
+    if samples != [""] and (scores["sample"] != "0").any():
         return scores
-    return scores.group_by("method", "prompt", "scorer").agg(pl.mean("score"), sample=pl.lit("0"))
+    if len(samples) > 1 and scores.height:
+        raise UnmatchedScores(
+            "The votes are on several samples of each prompt, but the scores do not say which sample they are for. "
+            "Give them a column called sample."
+        )
+    only = pl.lit(next(iter(samples), ""))
+    return scores.group_by("method", "prompt", "scorer").agg(pl.mean("score"), sample=only)
 
 
 def _means(frame: pl.DataFrame, keys: list[str], alpha: float) -> pl.DataFrame:

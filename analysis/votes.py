@@ -179,9 +179,9 @@ def _choices(column: pl.Series, rows: np.ndarray) -> np.ndarray:
 
 
 def same_if_null(frame: pl.DataFrame, name: str) -> Labelled:
-    """Code a column in which all nulls are one value, that of the first sample."""
+    """Code a column in which all nulls are one value, that of the first sample. A missing one is all blank."""
     if name not in frame:
-        return Labelled(np.zeros(frame.height, dtype=np.int8), ["0"])
+        return Labelled(np.zeros(frame.height, dtype=np.int8), [""])
     return labelled(frame[name].cast(pl.String).fill_null("0") if frame[name].has_nulls() else frame[name])
 
 

@@ -15,12 +15,14 @@ from analysis import intervals
 from analysis.boundary import ORDINARY
 from analysis.intervals import wilson, with_identical
 from analysis.ranking import MAX_HALF_WIDTH
+from benchmarks import kinds
 from benchmarks.adaptive import PAPER_RATES, measure_adaptive
 from benchmarks.shapes import SCARCE, SHAPES, Camps, Shape, Studies, draw
 from benchmarks.stopping import WATCHED, false_positives, stopping_misses
 
 TIES, IDENTICAL, LOPSIDED = 0.3, 0.3, 0.9
 LEAST, MOST = 0.93, 0.97
+KINDS = ("choice", *kinds.KINDS)
 VOTES_PER_BATCH = 500_000
 
 
@@ -136,11 +138,20 @@ def misses(result: dict[str, Any]) -> list[str]:
     """The figures that are off target. With five raters or a scarce shape, intervals may err on the wide side."""
     off = [
         f"{check}, {shape}"
-        for check, shapes in result["coverage"].items()
+        for check, shapes in result.get("coverage", {}).items()
         for shape, found in shapes.items()
         if check != "as_if_independent"
         and not LEAST <= found["coverage"] <= (MOST if shape in SHAPES and SHAPES[shape].raters > 5 else 1)
     ]
+    off += [
+        f"{kind}, {measure}, {shape}"
+        for kind, measures in result["kinds"].items()
+        for measure, shapes in measures.items()
+        for shape, found in shapes.items()
+        if found["coverage"] < LEAST
+    ]
+    if "adaptive" not in result:
+        return off
     if result["adaptive"]["false_decisions"] > 0.05:
         off.append("adaptive")
     return off + stopping_misses(result["false_positives"], result["studies"])
@@ -151,19 +162,26 @@ def main() -> int:
     parser.add_argument("--json", action="store_true", help="print one JSON object on one line")
     parser.add_argument("--studies", type=int, default=4000, help="intervals behind each coverage figure")
     parser.add_argument("--seed", type=int, default=2026)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS, help="only these kinds of study")
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     shapes = SHAPES | SCARCE
-    result: dict[str, Any] = {
-        "studies": options.studies,
-        "coverage": {
+    result: dict[str, Any] = {"studies": options.studies}
+    if "choice" in options.kinds:
+        result["coverage"] = {
             check.__name__: {name: coverage(check, shape, options.studies, rng) for name, shape in shapes.items()}
             for check in CHECKS
-        },
-        "false_positives": {name: false_positives(name, options.studies, rng) for name in WATCHED},
-        "adaptive": measure_adaptive(options.studies // 20, rng),
+        }
+        result["false_positives"] = {name: false_positives(name, options.studies, rng) for name in WATCHED}
+        result["adaptive"] = measure_adaptive(options.studies // 20, rng)
+        result["ratio"] = result["adaptive"]["ratio"]
+    chosen = [kind for kind in kinds.KINDS if kind in options.kinds]
+    result["kinds"] = {kind: kinds.coverage(kind, shapes, options.studies, options.seed) for kind in chosen}
+    result["least_coverage"] = {
+        kind: min(found["coverage"] for shapes in measures.values() for found in shapes.values())
+        for kind, measures in result["kinds"].items()
     }
-    result |= {"misses": misses(result), "ratio": result["adaptive"]["ratio"]}
+    result["misses"] = misses(result)
     print(json.dumps(result, indent=None if options.json else 2))
     return 1 if result["misses"] else 0
 

@@ -1,7 +1,10 @@
-"""The votes that give an interval of some width to a researcher who looks at the results on the way.
+"""What simulated raters must do for results of some precision.
 
-Ours plans the study's size beforehand. The baseline is the normal mixture boundary alone, which needs no plan. Raters
-are simulated, and both sides must hold the true rate at every look in 95% of studies.
+(a) The votes that give an interval of some width to a researcher who looks at the results on the way. Ours plans the
+study's size beforehand. The baseline is the normal mixture boundary alone, which needs no plan. Both sides must hold
+the true rate at every look in 95% of studies.
+
+(b) The images viewed to compare four methods by rankings, against all pairs. benchmarks.views describes it.
 """
 
 import argparse
@@ -13,6 +16,7 @@ import numpy as np
 
 from analysis.boundary import Boundary
 from analysis.simulation import Population
+from benchmarks import views
 from benchmarks.shapes import Shape, draw
 from benchmarks.stopping import ALPHA, allowed
 
@@ -59,7 +63,10 @@ def main() -> int:
         and min(found["held_at_every_look"][side] for side in ("ours", "mixture")) >= 1 - allowed(options.studies)
         for found in sizes.values()
     )
-    result = {"planned_votes": sizes, "right": right, "ratio": min(found["ratio"] for found in sizes.values())}
+    rankings = views.compare(max(options.studies // 2, 1), rng)
+    right = right and views.is_right(rankings)
+    result: dict[str, Any] = {"planned_votes": sizes, "rankings": rankings, "right": right}
+    result |= {"ratio": min(found["ratio"] for found in sizes.values()), "ranking_ratio": rankings["ratio"]}
     print(json.dumps(result, indent=None if options.json else 2))
     return 0 if right else 1
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from analysis.intervals import Evidence, weigh
 from analysis.simulation import Population
@@ -21,6 +22,7 @@ class Camps(Population):
     of: str = "prompts"
     loyalty: float = 0.97
     alike: bool = False
+    majority: float = 0.5
 
     def chances(
         self, rng: np.random.Generator, rates: np.ndarray, comparison: np.ndarray, rater: np.ndarray, prompt: np.ndarray
@@ -30,6 +32,17 @@ class Camps(Population):
             cluster = cross(comparison, cluster)
         for_a = 0.5 + (rates - 0.5) / (2 * self.loyalty - 1)
         return np.where(rng.random(cluster.max() + 1)[cluster] < for_a[comparison], self.loyalty, 1 - self.loyalty)
+
+    def clicks(self, rng: np.random.Generator, rater: np.ndarray) -> np.ndarray:
+        return np.zeros(len(rater), dtype=bool)
+
+    def merits(
+        self, rng: np.random.Generator, strength: np.ndarray, method: np.ndarray, rater: np.ndarray, prompt: np.ndarray
+    ) -> np.ndarray:
+        """Among several images, the share `majority` of the camps see the methods far apart, and the rest reversed."""
+        cluster = prompt if self.of == "prompts" else rater
+        side = np.where(rng.random(cluster.max() + 1) < self.majority, 1, -1)
+        return side[cluster] * strength[method] * special.logit(self.loyalty) * 3
 
 
 @dataclass(frozen=True)
@@ -47,7 +60,8 @@ def camps(of: str, number: int, for_a: float, loyalty: float = 0.97) -> Shape:
     """So many prompts and 20 raters, or so many raters and 40 prompts, of which the share `for_a` favours `a`."""
     raters, prompts = (20, number) if of == "prompts" else (number, 40)
     rate = 0.5 + (for_a - 0.5) * (2 * loyalty - 1)
-    return Shape(raters * prompts, raters, prompts, Camps(activity_sd=0, of=of, loyalty=loyalty), (rate,))
+    people = Camps(activity_sd=0, difficulty_sd=0, leniency_sd=0, of=of, loyalty=loyalty, majority=for_a)
+    return Shape(raters * prompts, raters, prompts, people, (rate,))
 
 
 SHAPES = {

@@ -20,6 +20,7 @@ Choices = Annotated[
     list[str] | None,
     typer.Option(help="What the file's words mean, as in 1=left,0=right,invalid=skip or poor=1,good=2."),
 ]
+KIND = "The kind of study"
 ASSUMED = "Assumptions about raters and prompts"
 
 
@@ -144,8 +145,22 @@ def _mapping(option: str, example: str, given: list[str]) -> dict[str, str]:
 
 
 def plan(
-    win_rate: Annotated[float, typer.Option(help="The true win rate to detect, such as 0.6.")] = 0.6,
+    win_rate: Annotated[float | None, typer.Option(help="The true win rate to detect. By default 0.6.")] = None,
     comparisons: Annotated[int, typer.Option(help="How many pairs of methods the study compares.")] = 1,
+    kind: Annotated[str, typer.Option(help="choice, graded, rank or scale.", rich_help_panel=KIND)] = "choice",
+    methods_per_trial: Annotated[
+        int | None, typer.Option(min=1, help="By default 2 for a choice, and 4 for a ranking.", rich_help_panel=KIND)
+    ] = None,
+    methods: Annotated[
+        int | None, typer.Option(min=2, help="How many there are; every two are compared.", rich_help_panel=KIND)
+    ] = None,
+    criteria: Annotated[int, typer.Option(help="How many questions each trial asks.", rich_help_panel=KIND)] = 1,
+    samples: Annotated[int, typer.Option(help="Of each prompt.", rich_help_panel=KIND)] = 1,
+    difference: Annotated[
+        float | None,
+        typer.Option(help="For ratings, the true difference to detect. By default 0.3.", rich_help_panel=KIND),
+    ] = None,
+    labels: Annotated[int, typer.Option(help="For ratings, the number of labels.", rich_help_panel=KIND)] = 5,
     prompts: Annotated[int, typer.Option(help="The size of the pool.")] = 1000,
     votes_per_rater: Annotated[int, typer.Option(help="The mean, over all comparisons.")] = 50,
     power: Annotated[float, typer.Option(help="The wanted chance of detecting it.")] = 0.8,
@@ -166,7 +181,30 @@ def plan(
     from study.cli.result_tables import print_plan
 
     people = analysis.Population(rater_sd=rater_sd, prompt_sd=prompt_sd, clickers=clickers, activity_sd=activity_sd)
-    design = analysis.Design(win_rate, comparisons, prompts, votes_per_rater, power, alpha, ties, live, people, seed)
+    if (win_rate if kind == "scale" else difference) is not None:
+        raise UserError("--difference is for --kind scale, and --win-rate for every other kind.")
+    given: dict[str, Any] = {
+        "win_rate": win_rate,
+        "difference": difference,
+        "methods": methods,
+        "methods_per_trial": methods_per_trial,
+    }
+    design = analysis.Design(
+        **{name: value for name, value in given.items() if value is not None},
+        comparisons=comparisons,
+        prompts=prompts,
+        votes_per_rater=votes_per_rater,
+        power=power,
+        alpha=alpha,
+        tie_share=ties,
+        live=live,
+        population=people,
+        seed=seed,
+        kind=kind,
+        criteria=criteria,
+        samples=samples,
+        labels=labels,
+    )
     with err.status("Simulating studies"):
         found = analysis.plan(design)
     if as_json:

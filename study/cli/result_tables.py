@@ -229,17 +229,18 @@ def print_results(title: str, found: "Results", everything: bool) -> None:
 def print_plan(plan: "Plan") -> None:
     design = plan.design
     size = f"{counted(plan.raters, 'rater')} and {counted(plan.votes, 'vote')}"
-    if design.comparisons > 1:
+    if design.methods_per_trial != 2:
+        size += f" (each a {NOUNS.get(design.kind, 'pick')})"
+    elif design.comparisons > 1:
         size += f" ({plan.votes_per_comparison:,} per comparison)"
+    reach = f"{plan.interval_width / 2:.2f}" if design.rated else f"{50 * plan.interval_width:.1f} points"
     if plan.feasible:
         _say(f"Plan for {size}.", "bold")
         _say(
-            f"Such a study detects a win rate of {percent(design.win_rate)} about {percent(plan.power, 0)} of the "
-            f"time, with an interval of about ±{50 * plan.interval_width:.1f} points."
+            f"Such a study detects {design.effect} about {percent(plan.power, 0)} of the "
+            f"time, with an interval of about ±{reach}."
         )
-        _say(
-            f"Put target_votes = {plan.votes} under [voting] in the study file, before anybody sees a win rate.", "bold"
-        )
+        _say(f"Put target_votes = {plan.votes} under [voting] in the study file, before anybody sees a result.", "bold")
         if not design.live:
             _say(
                 "You may then look at the results on the way, which makes the final interval 1.2 times as wide and "
@@ -247,7 +248,7 @@ def print_plan(plan: "Plan") -> None:
                 "about 1.6 times as wide."
             )
     else:
-        _say(f"Even {size} detect this win rate only about {percent(plan.power, 0)} of the time.", "bold")
+        _say(f"Even {size} detect {design.effect} only about {percent(plan.power, 0)} of the time.", "bold")
         _say("Use more prompts or fewer votes per rater, or look for a larger difference.")
     out.print("\nAssumptions")
     bullets = Table.grid(padding=(0, 1))

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.stats.power import TTestPower
 
 from analysis import Design, InputError, Population, plan
 from analysis.simulation import deal_prompts
@@ -64,3 +67,42 @@ def test_the_simulated_population_has_the_rate_that_was_asked_for(rate):
 def test_simulated_prompts_are_dealt_least_seen_first():
     for dealt in deal_prompts(np.random.default_rng(0), 3, 25, 10).reshape(3, 25):
         assert sorted(np.bincount(dealt)) == [2] * 5 + [3] * 5
+
+
+def test_a_ranking_serves_every_comparison_and_a_pick_only_those_of_its_winner():
+    usual = {"win_rate": 0.7, "methods": 4, "votes_per_rater": 1, "population": INDEPENDENT}
+    pairs, ranked, picked = (
+        plan(Design(**usual, kind=kind, methods_per_trial=shown))
+        for kind, shown in (("graded", 2), ("rank", 4), ("choice", 4))
+    )
+    assert [pairs.votes / 6, picked.votes / 2] == pytest.approx([ranked.votes] * 2, rel=0.12)
+    assert pairs.votes_per_comparison == pytest.approx(ranked.votes_per_comparison, rel=0.12)
+
+
+def test_ratings_need_what_the_t_test_says():
+    people = replace(INDEPENDENT, difficulty_sd=0, leniency_sd=0)
+    found = plan(Design(kind="scale", difference=0.3, votes_per_rater=1, population=people))
+    method, rng = np.arange(100_000) % 2, np.random.default_rng(0)
+    given = people.ratings(rng, people.strength_for(np.array([3.15, 2.85]), 5), method, method, method, 5).reshape(
+        -1, 2
+    )
+    gaps = given[:, 0] - given[:, 1]
+    assert gaps.mean() == pytest.approx(0.3, abs=0.02)
+    assert found.votes / 2 == pytest.approx(TTestPower().solve_power(0.3 / gaps.std(), power=0.8, alpha=0.05), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"kind": "stars"},
+        {"kind": "graded", "methods_per_trial": 3},
+        {"kind": "rank", "methods": 3},
+        {"kind": "rank", "comparisons": 2},
+        {"kind": "scale", "difference": 4},
+        {"kind": "scale", "tie_share": 0.1},
+        {"criteria": 0},
+    ],
+)
+def test_a_kind_of_study_that_cannot_be_is_refused(mistake):
+    with pytest.raises(InputError):
+        Design(**mistake)

@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+from analysis import InputError
 from study.cli import app
 from study.errors import UserError
+from tests.support.answers import graded, picks, rankings, ratings
 from tests.support.votes import PUBLISHED, rows, tournament, with_counts
 
 
@@ -96,3 +98,37 @@ def test_a_plan_states_its_size_and_its_assumptions():
     assert f"Plan for {found['raters']} raters and {found['votes']} votes" in printed
     assert f"target_votes = {found['votes']} under [voting]" in printed
     assert "20% of raters choose at random" in printed and "not fitted to real votes" in printed
+
+
+def test_ratings_are_printed_as_means_and_differences_on_the_scale_that_is_given(saved):
+    table = ratings().drop("rating_max")
+    best = table.filter(method="a")["rating"].mean()
+    printed = run("analyze", saved(table), "--baseline", "c")
+    assert "1,200 ratings by 40 raters" in printed and re.search(rf"\na +{best:.2f} +\[", printed)
+    assert re.findall(r"\n(. vs .) +\+", printed) == ["a vs c", "b vs c"] and "taken to run from 1 to 5" in printed
+    found = json.loads(run("analyze", saved(table), "--scale", "0-10", "--json"))
+    assert (found["means"][0]["mean"], found["means"][0]["scale"], found["notes"]) == (best, [0, 10], [])
+    with pytest.raises(UserError, match="“five” does not"):
+        run("analyze", saved(table), "--scale", "five")
+    with pytest.raises(InputError, match=r"Nothing is compared with “d”\. The methods are a, b and c"):
+        run("analyze", saved(table), "--baseline", "d")
+
+
+@pytest.mark.parametrize(("simulate", "header"), [(rankings, "Mean rank"), (picks, "Picked"), (graded, "A slightly")])
+def test_each_kind_has_its_table_within_eighty_columns(saved, simulate, header):
+    printed = run("analyze", saved(simulate(methods=["[red]x[/red]", "\x1b[2Jclear", "long" * 15, "d"])), "--majority")
+    assert header in printed and printed.count("by majority") == 6
+    assert max(map(len, printed.splitlines())) <= 80 and "\x1b" not in printed and "…" not in printed
+
+
+def test_checkpoints_are_set_against_a_baseline_in_the_order_of_their_numbers(saved):
+    path = saved(with_counts([(f"step-{step}", "base", 10, 20) for step in (1000, 200, 30)]))
+    found = json.loads(run("analyze", path, "--baseline", "base", "--json"))
+    assert [each["a"] for each in found["comparisons"]] == ["step-30", "step-200", "step-1000"]
+
+
+def test_a_plan_for_ratings_speaks_of_their_difference():
+    printed = " ".join(run("plan", "--kind", "scale", "--difference", 1.5, "--votes-per-rater", 4).split())
+    assert "(each a rating)" in printed and "detects a difference of 1.5" in printed and "win rate" not in printed
+    with pytest.raises(UserError, match="--difference is for --kind scale"):
+        run("plan", "--difference", 1)
