@@ -36,9 +36,10 @@ def raters(study: Study, trials: pl.DataFrame, found: Results) -> Iterator[str]:
         yield "There are no votes to count."
         return
     per_item, per_rater, item = trials.group_by("item_id").len(), trials.group_by("rater_id").len(), words.item(rules)
+    whose = "Our own results" if study.vote_imports.exists() else "The results"
     answers = f" ({counted(found.summary.votes, 'vote')} over all criteria)" if len(rules.asked) > 1 else ""
     yield (
-        f"The results rest on {counted(trials.height, words.trial(rules))}{answers} by "
+        f"{whose} rest on {counted(trials.height, words.trial(rules))}{answers} by "
         f"{counted(per_rater.height, 'rater')} on {counted(per_item.height, item)}, with "
         f"{_spread(per_rater['len'], 'rater')} and {_spread(per_item['len'], item)}."
     )

@@ -8,7 +8,7 @@ from analysis.wording import counted
 from study.config import lineups
 from study.config.criteria import GRADED, RANK, SCALE, Asked
 from study.config.rules import Rules
-from study.models import Slot, Study
+from study.models import Item, Slot, Study
 from study.publish.protocol import words
 from study.queries import canvas
 from study.queries.votes import has_samples, methods_in
@@ -81,9 +81,9 @@ def _lineups(study: Study, voted: set[str]) -> Iterator[str]:
     if len(voted) > size:
         groups = list(study.arms().values())
         balanced = list(study.arms(retired=False).values()) == groups and lineups.is_balanced(groups, list(voted), size)
-        equally = ", chosen so that every two methods are in equally many" if balanced else ""
-        yield f"A trial's methods were one of {counted(len(groups), 'group')} of {NUMBERS[size]}{equally}."
-    twins = Slot.objects.filter(item__study=study, item__status="live", same_as__isnull=False)
+        equally = ", so that every two shared equally many" if balanced else ""
+        yield f"The methods met in {counted(len(groups), 'group')} of {NUMBERS[size]}{equally}."
+    twins = Slot.objects.filter(item__study=study, item__status=Item.Status.LIVE, same_as__isnull=False)
     sets = twins.values("item").distinct().count()
     if sets:
         yield (

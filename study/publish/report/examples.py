@@ -15,7 +15,7 @@ from study.models import Image, Study
 from study.queries.answers import SIDES
 from study.queries.votes import KIND_COLUMNS, PICK, kind_of, methods_in
 
-EXAMPLES = 4
+EXAMPLES = 4  # Of pairs. Wider ones take a row each, so there are half as many.
 EXAMPLE_PIXELS = 480  # Half a column at 300 dpi.
 
 
@@ -43,7 +43,7 @@ def examples_of(study: Study, votes: pl.DataFrame, shareable: pl.Series) -> list
         rows = votes.filter(pl.col("item_id").is_in(items.implode()), ~pl.col("excluded"))
         examples.append(_example(study, rows, methods, next(criteria)))
         shown = shown.remove(prompt_id=prompt)
-        if len(examples) == EXAMPLES:
+        if len(examples) >= (EXAMPLES if all(len(each.panels) <= 2 for each in examples) else EXAMPLES // 2):
             break
     return examples
 
@@ -60,6 +60,8 @@ def _example(study: Study, votes: pl.DataFrame, methods: tuple[str, ...], criter
     if "method" not in KIND_COLUMNS[kind]:
         sides = [votes.select(method=side, image=f"{side}_image", picked=pl.col("choice") == side) for side in SIDES]
         rows, kind = pl.concat(sides), PICK
+    elif kind == PICK:
+        rows = votes.with_columns(pl.col("picked") & ~pl.col("picked").all().over("trial"))  # A tie is for nobody.
     else:
         rows = votes
     own = {name: part for name in methods if (part := rows.filter(method=name)).height}

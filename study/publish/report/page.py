@@ -22,12 +22,12 @@ from study.publish.protocol import words
 from study.publish.report.records import Records, gather
 from study.queries.caveats import stamps
 
+LEAD = "Preferences"
 # Each section's figures, then its tables. A long table is folded away.
 SECTIONS = {
-    "Ratings": (["ratings", "differences"], ["means", "differences"]),
-    "Preferences": (
-        ["mean-ranks", "picks", "preferences", "grades", "checkpoints"],
-        ["by-criterion", "mean-ranks", "picks", "comparisons", "grades", "majority"],
+    LEAD: (
+        ["ratings", "differences", "mean-ranks", "picks", "preferences", "grades", "checkpoints"],
+        ["by-criterion", "means", "differences", "mean-ranks", "picks", "comparisons", "grades", "majority"],
     ),
     "Missing images": ([], ["missing"]),
     "Ranking": (["ranking", "win-matrix"], ["ranking"]),
@@ -56,6 +56,7 @@ def write_report(study: Study, out: Path) -> Path:
     context = {
         "study": study,
         "summary": summary,
+        "pooled": bool(found.sources),
         "agreements": [
             (criterion if len(found.agreements) > 1 else None, decimal(each.alpha))
             for criterion, each in found.agreements.items()
@@ -133,7 +134,7 @@ def _among(stems: list[str], written: Collection[str]) -> list[str]:
 def _sections(exhibits: Exhibits, out: Path) -> list[dict[str, Any]]:
     sections = [
         {
-            "title": title,
+            "title": "Ratings" if title == LEAD and "means" in exhibits.tables else title,
             "figures": [_figure(exhibits, out, name) for name in _among(figures, exhibits.figures)],
             "tables": [_table(exhibits.tables[name]) for name in _among(tables, exhibits.tables)],
         }

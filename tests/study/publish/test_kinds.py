@@ -227,7 +227,7 @@ SAID = {
     ],
     "ranking": [
         "a prompt, a reference image and three unlabelled images",
-        "one of 4 groups of three, chosen so that every two methods are in equally many",
+        "met in 4 groups of three, so that every two shared equally many",
         "36 rankings by 3 raters on 12 sets",
         "The mean rank was",
     ],
@@ -262,7 +262,7 @@ def test_the_page_shows_every_exhibit_and_examples_have_their_own_images(run, tm
     written = [*(tmp_path / "report").glob("figures/*.svg"), *(tmp_path / "report").glob("tables/*.csv")]
     assert [path for path in written if f">{path.parent.name}/{path.stem}<" not in page] == []
     examples = gather(study).examples
-    assert len(examples) == PROMPTS
+    assert len(examples) == 2
     for example in examples:
         reds = [int(image[24, 24, 0]) for image in example.images]
         assert reds == [{"alpha": 40, "beta": 90, "gamma": 140}[method] for method in example.methods]
