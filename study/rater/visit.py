@@ -94,10 +94,11 @@ def _vote_page(request: HttpRequest, rater: Rater, hand: dealing.Hand) -> HttpRe
     card = ballots.Card(dealt.trial, dealt.prompt, dealt.images, dealt.reference)
     progress = ballots.progress_in(request.GET, study.rules, card)
     context = ballots.context(study.rules, card, progress=progress)
+    veiled = {} if context["heading"]["prompt"] else {"prompt": context["card"]["prompt"]}
     addresses = {"address": reverse("hand", args=[study.slug]), "page": links(rater)["page"]}
     context |= {
         "hand": hand,
-        "hand_json": hand_json(hand, [context["card"]]) | addresses,
+        "hand_json": hand_json(hand, **veiled) | addresses,
         "size": (dealt.width, dealt.height),
         "last": _to_undo(rater),
         "message": progress.message,

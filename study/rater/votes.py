@@ -23,7 +23,9 @@ EARLIER = {Outcome.STORED_BEFORE: "same", Outcome.OTHER_STORED_BEFORE: "other"}
 CACHED_FOR_GOOD = {"Cache-Control": "public, max-age=31536000, immutable", "X-Robots-Tag": "noindex"}
 
 
-def hand_json(hand: dealing.Hand, cards: list[dict[str, Any]]) -> dict[str, Any]:
+def hand_json(hand: dealing.Hand, **instead: Any) -> dict[str, Any]:
+    """`instead` replaces fields of every card."""
+    cards = [card._asdict() | instead for card in hand.cards]
     return {
         "state": hand.state,
         "version": hand.criteria_version,
@@ -56,7 +58,7 @@ def hand(request: HttpRequest, slug: str) -> HttpResponse:
     dealt = dealing.look(rater) if "look" in request.POST else dealing.deal(rater, ahead=True)
     if dealt.state == Study.State.CLOSED:
         endings.note_presence(rater)
-    return _json(hand_json(dealt, [card._asdict() for card in dealt.cards]), 200)
+    return _json(hand_json(dealt), 200)
 
 
 @require_safe

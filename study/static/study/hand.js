@@ -15,7 +15,7 @@ function reportedIn(card, [choice = ""]) {
 export class Hand {
   #outbox;
   #dealt;
-  #dealtAt = -Infinity; // The page comes with one card only.
+  #dealtAt = -Infinity; // The page may come with one card only.
   #answeredSince = false;
 
   constructor(dealt, outbox) {

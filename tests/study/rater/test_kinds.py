@@ -38,6 +38,8 @@ def question(rater):
 def test_criteria_are_forms_in_turn_and_a_hidden_prompt_is_nowhere_in_the_page(make_study, visitor):
     make_study(**MIXED)
     rater = visitor().join()
+    assert all("scene number" in card["prompt"] for card in rater.hand()["cards"])
+    rater.open()
     trial, images = rater.trial, rater.image_urls
     assert "scene number" not in rater.page and "<img alt" not in rater.page
     assert buttons(rater) == ["left", "report_left", "right", "report_right", "skip"]
