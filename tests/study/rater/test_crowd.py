@@ -1,5 +1,6 @@
 """Many raters at once, through the real server."""
 
+import json
 import re
 from pathlib import Path
 
@@ -15,10 +16,10 @@ def test_simultaneous_raters_who_dawdle_and_leave_keep_the_study_balanced(diptyc
     assert result["sides_p"] > 1e-6  # Sides come from the system's randomness, which takes no seed.
 
     rows = stage.query(diptych, "SELECT ticket, answers FROM study_trial WHERE answers <> ''")
-    stored = {ticket: stage.CHOICES[answers] for ticket, answers in rows}
+    stored = {ticket: json.loads(answers) for ticket, answers in rows}
     stored.popitem()
     stage.query(diptych, "UPDATE study_item SET dealt = dealt + 1 WHERE id = (SELECT min(id) FROM study_item)")
-    assert stage.audit(diptych, stored | {-1: "left"}) == {"lost": 1, "doubled": 1, "miscounted_pairs": 1}
+    assert stage.audit(diptych, stored | {-1: [0]}) == {"lost": 1, "doubled": 1, "miscounted_pairs": 1}
 
 
 def test_simulated_raters_ask_for_trials_when_the_page_would():
