@@ -6,14 +6,16 @@ from typing import Any
 import polars as pl
 
 from analysis.raters import describe_raters
+from analysis.summary import Summary
 from study.config.recipes import FID
 from study.models import Metric, Score, Study
 from study.queries import raters, results, scoring
 from study.queries.disputes import disputes
-from study.queries.pairs import pairs_of
-from study.queries.votes import votes_frame
+from study.queries.progress import progress
+from study.queries.votes import one_per_trial, votes_frame
 
 MOST_CATEGORIES = 50
+HABITS = ("median_ms", "hasty", "left_share", "side_biased", "mean_rating", "uniform")
 MOST_BARS = 60
 MINUTE_MS = 60_000
 BAR_WIDTHS = {"minute": 1, "10 minutes": 10, "hour": 60, "6 hours": 360, "day": 1440, "week": 10_080, "30 days": 43_200}
@@ -23,55 +25,45 @@ def parts(study: Study) -> dict[str, Any]:
     """The parts of CachedResults. Call this within a consistent read."""
     votes = votes_frame(study)
     counted = votes.remove("excluded")
-    splits = _splits(counted)
+    trials = one_per_trial(counted)
     typed, rater_columns = results.results(study, votes), _raters(study, votes)
-    found = typed.to_dict()
-    for comparison in found["comparisons"]:
-        if len(comparison["categories"]) > MOST_CATEGORIES:
-            comparison["categories"] = []
     dashboard = {
-        "results": found,
-        "coverage": _coverage(study, splits),
+        "results": _trimmed(typed.to_dict()),
+        "progress": progress(study, trials),
+        "curves": _curves(typed.summary),
         "lacking": typed.lacking,
         "withdrawals": typed.withdrawals,
         "quality": _quality(rater_columns),
-        "timeline": _timeline(counted["answered_at"]),
+        "timeline": _timeline(trials["answered_at"]),
         "scores": _scores(study),
     }
     return {"dashboard": dashboard, "raters": rater_columns, "disputes": disputes(study.rules, counted)}
 
 
-def _splits(votes: pl.DataFrame) -> pl.DataFrame:
-    """How the votes on each pair fell. `a` is the method that the study lists first."""
-    straight = pl.col("left") < pl.col("right")
-    sides = votes.lazy().select(
-        "prompt_id",
-        a=pl.when(straight).then("left").otherwise("right"),
-        b=pl.when(straight).then("right").otherwise("left"),
-        image_a=pl.when(straight).then("left_image").otherwise("right_image"),
-        image_b=pl.when(straight).then("right_image").otherwise("left_image"),
-        for_a=pl.when(straight).then(pl.col("choice") == "left").otherwise(pl.col("choice") == "right"),
-        for_b=pl.when(straight).then(pl.col("choice") == "right").otherwise(pl.col("choice") == "left"),
-    )
-    by_pair = sides.group_by("prompt_id", "a", "b", "image_a", "image_b")
-    return by_pair.agg(pl.sum("for_a", "for_b"), votes=pl.len()).collect()
+def _trimmed(found: dict[str, Any]) -> dict[str, Any]:
+    """Without more categories than a page can show."""
+    for part in (found, *found["sources"]):
+        for comparison in part["comparisons"]:
+            if part is not found or len(comparison["categories"]) > MOST_CATEGORIES:
+                comparison["categories"] = []
+        if part is not found or len({mean["category"] for mean in part["category_means"]}) > MOST_CATEGORIES:
+            part["category_means"] = []
+    return found
 
 
-def _coverage(study: Study, splits: pl.DataFrame) -> list[dict[str, int]]:
-    by_comparison = splits.group_by("a", "b").agg(pl.len(), pl.sum("votes"))
-    voted = {frozenset((a, b)): counts for a, b, *counts in by_comparison.iter_rows()}
-    coverage = []
-    for names, (identical, pairs) in pairs_of(study).overall.items():
-        seen, votes = voted.get(frozenset(names), (0, 0))
-        coverage.append({"votes": votes, "voted": seen, "pairs": pairs - identical})
-    return coverage
+def _curves(summary: Summary) -> list[dict[str, Any]]:
+    if not summary.baseline:
+        return []
+    from analysis.exhibits.curves import curve_svg  # Matplotlib takes half a second and 40 MB.
+
+    return [{"criterion": each, "svg": svg} for each in summary.criteria if (svg := curve_svg(summary, each))]
 
 
 def _quality(raters: dict[str, list[Any]]) -> dict[str, int]:
     """Totals over the raters who count."""
     kept = [not reason for reason in raters["excluded"]]
-    totalled = ("checks", "checks_missed", "hasty", "side_biased")
-    return {name: sum(filter(None, compress(raters[name], kept))) for name in totalled}
+    totalled = ("checks", "checks_missed", "hasty", "side_biased", "uniform")
+    return {name: sum(filter(None, compress(raters.get(name, ()), kept))) for name in totalled}
 
 
 def _timeline(times: pl.Series) -> dict[str, Any] | None:
@@ -97,5 +89,5 @@ def _scores(study: Study) -> dict[str, dict[str, Any]]:
 def _raters(study: Study, votes: pl.DataFrame) -> dict[str, list[Any]]:
     """By column, which is the quickest to read back. Panel ids stay in their one table."""
     table = raters.rater_table(study).select("rater", "status", "votes", "checks", "checks_missed", "excluded")
-    habits = describe_raters(votes).select("rater", "median_ms", "left_share", "side_biased", "hasty")
+    habits = describe_raters(votes).select("rater", pl.selectors.by_name(HABITS, require_all=False))
     return table.join(habits, on="rater", how="left", maintain_order="left").to_dict(as_series=False)

@@ -6,6 +6,7 @@ from django import forms
 
 from study.console.forms.base import Form, Lines, Upload
 from study.models import Study
+from study.models.imported_votes import LONGEST_SOURCE
 
 MOST_BYTES = 500 * 10**6
 
@@ -35,7 +36,9 @@ class EarlierVotesForm(Form):
         label="File of votes",
     )
     source = forms.CharField(
-        required=False, max_length=100, help_text="The name under which results show them, if not the file's."
+        required=False,
+        max_length=LONGEST_SOURCE,
+        help_text="Their name in the results, if not the file's.",
     )
     criterion = forms.ChoiceField(required=False)
     columns = Meanings(

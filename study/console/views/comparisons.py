@@ -19,7 +19,10 @@ def choose(request: Request, study: Study) -> HttpResponse:
             freezing.lock_and_reread(study)
             if request.POST.get("version") != _version(study):
                 raise UserError("The comparisons were changed after you opened this page. These are the present ones.")
-            methods.set_comparisons(study, _ticked(study, request.POST.getlist("pair")) if _by_hand(study) else None)
+            if _by_hand(study):
+                _set_ticked(study, request.POST.getlist("pair"))
+            else:
+                methods.set_comparisons(study, None)
             done(request, f"Set the comparisons to {_in_words(study)}")
             return go("methods", study.slug)
     listed, voted, retired = list(study.methods.all()), freezing.voted_comparisons(study), study.arms(retired=True)
@@ -58,12 +61,13 @@ def _keys(study: Study) -> dict[int, str]:
     return {pk: "-".join(map(str, ids)) for pk, ids in study.arms("id").items()}
 
 
-def _ticked(study: Study, sent: list[str]) -> list[tuple[str, ...]]:
-    """Those that stay keep their order. One with votes has no box to change: it stays retired or not."""
-    keys, voted, retired = _keys(study), freezing.voted_comparisons(study), study.arms(retired=True)
-    ticked = set(sent) | {keys[pk] for pk in voted if pk not in retired}
+def _set_ticked(study: Study, sent: list[str]) -> None:
+    """Those that stay keep their order. One with votes has no box to change: it stays, retired or not."""
+    keys, voted = _keys(study), freezing.voted_comparisons(study)
+    ticked = set(sent) | {keys[pk] for pk in voted}
     names = {f"{a.pk}-{b.pk}": (a.name, b.name) for a, b in permutations(study.methods.all(), 2)}
-    return [names[key] for key in dict.fromkeys([*keys.values(), *names]) if key in ticked]
+    pairs = [names[key] for key in dict.fromkeys([*keys.values(), *names]) if key in ticked]
+    methods.set_comparisons(study, pairs, [pair for pk, pair in study.arms(retired=True).items() if pk in voted])
 
 
 def _in_words(study: Study) -> str:

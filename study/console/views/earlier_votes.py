@@ -3,7 +3,7 @@
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from study.actions import job_requests
+from study.actions import imported_votes, job_requests
 from study.console.forms.votes import EarlierVotesForm
 from study.console.pages import Request, attempt, chosen_id, done, go, posted, show, study_page
 from study.models import Role, Study
@@ -12,11 +12,9 @@ from study.models import Role, Study
 @study_page(see=Role.EDITOR)
 def index(request: Request, study: Study) -> HttpResponse:
     if "remove" in request.POST:
-        from study.actions.imported_votes import remove_import  # It brings polars, which serving raters does without.
-
         source = get_object_or_404(study.vote_imports, pk=chosen_id(request, "remove")).source
         with attempt(request):
-            remove_import(study, source)
+            imported_votes.remove_import(study, source)
             done(request, f"Removed the votes from “{source}”")
         return go("earlier_votes", study.slug)
     form = EarlierVotesForm(study, *posted(request))

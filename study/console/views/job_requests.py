@@ -18,11 +18,11 @@ from study.console.views import uploads
 from study.models import Job, JobRequest, Prompt, Role, Study, Worker
 from study.publish import exports
 from study.server import access
+from study.server.advice import for_console
 from study.server.guards import is_outdated
 
 MOST_TWINS = 1000
 NEXT_PAGES = {"plan": "generation", "remove-method": "methods", "import-votes": "earlier_votes"}
-OF_ONE_CRITERION = ("dpo", "arena")
 DOWNLOADS = ("export-study", "export-pool")
 
 
@@ -77,7 +77,7 @@ def _move_on(request: Request, job_request: JobRequest, job: Job) -> HttpRespons
     if "X-Poll" in request.headers:
         return HttpResponse()
     if "message" in result:
-        messages.success(request, result["message"])
+        messages.success(request, for_console(result["message"]))
     response = _see_result(job, result)
     job_pages.remember_destination(request, job_request.key, response["Location"])
     job_requests.discard(job_request)
@@ -168,7 +168,7 @@ def downloads(request: Request, study: Study) -> HttpResponse:
         return redirect(job_requests.start(request.user, "export-study", study, what=what, criterion=criterion))
     formats = {name: format.summary.replace("`", "") for name, format in exports.FORMATS.items()}
     made = _made_for(request.user, study).filter(job__state=Job.State.DONE).select_related("job").order_by("-id")
-    by_one = OF_ONE_CRITERION if len(study.rules.criteria) > 1 else ()
+    by_one = [name for name, each in exports.FORMATS.items() if each.one_criterion and len(study.rules.criteria) > 1]
     return show(request, "downloads", "Downloads", tab="downloads", formats=formats, made=made, by_one=by_one)
 
 

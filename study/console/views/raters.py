@@ -16,13 +16,11 @@ from study.models import Role, Study
 
 Columns = dict[str, list[Any]]
 
+FLAGS = ("checks_missed", "hasty", "side_biased", "uniform")
 VIEWS: dict[str, tuple[str, Callable[[Columns, int], Any]]] = {
     "newest": ("Newest first", lambda table, row: row + 1),
     "votes": ("Most votes", lambda table, row: table["votes"][row] + 1),
-    "flagged": (
-        "Flagged",
-        lambda t, row: t["checks_missed"][row] + bool(t["hasty"][row]) + bool(t["side_biased"][row]),
-    ),
+    "flagged": ("Flagged", lambda table, row: sum(table[flag][row] or 0 for flag in FLAGS if flag in table)),
     "excluded": ("Excluded", lambda table, row: table["excluded"][row] and row + 1),
 }
 """Each view lists the raters for whom its function is true, highest first."""

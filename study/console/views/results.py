@@ -3,14 +3,12 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
-from django.views.decorators.http import require_safe
 
 from study.actions import cached_results
 from study.actions.looks import record_look
+from study.console import criteria
 from study.console.pages import Request, go, show, study_page
 from study.models import Role, Study
-from study.server import access
 
 # The parts of the cached results that show who is winning, and where the history says that they were seen.
 REVEALING = {"dashboard": "on the page of results", "disputes": "on the page of disagreements"}
@@ -20,6 +18,7 @@ def stored(request: HttpRequest, study: Study, part: str, *, wait: bool = True, 
     """A part of the study's cached results as `found`, with what console/parts/age.html says about it.
 
     If it is `veiled`, the page must show nothing of who is winning. Otherwise the look has been recorded.
+    A `public` page, which that names for the history, is never veiled.
     """
     cached, current = cached_results.latest(study, part, wait=wait)
     found = getattr(cached, part, None)
@@ -50,17 +49,8 @@ def results(request: Request, study: Study) -> HttpResponse:
     return show(request, "results", "Results", tab="results", **dashboard(request, study, wait=True))
 
 
-@require_safe
-def public(request: HttpRequest, slug: str) -> HttpResponse:
-    study = get_object_or_404(access.published(), slug=slug)
-    context = dashboard(request, study, wait=False)
-    response = render(request, "console/public.html", context | {"study": study})
-    if context["cached"] is None:
-        response["Refresh"] = "2"
-    return response
-
-
 def dashboard(request: HttpRequest, study: Study, wait: bool, public: str = "") -> dict[str, Any]:
+    """The context of console/parts/results.html."""
     context = stored(request, study, "dashboard", wait=wait, public=public)
     cached = context["found"]
     if cached:
@@ -70,7 +60,10 @@ def dashboard(request: HttpRequest, study: Study, wait: bool, public: str = "") 
             "found": found,
             "veiled": context["veiled"] and found["votes"] > 0,
             "look_cost": found["look"],
-            "rows": list(zip(found["comparisons"], cached["coverage"], strict=True)),
+            "sections": criteria.sections(study.rules, found, cached["progress"]),
+            "progress": cached["progress"],
+            "item": {1: "image", 2: "pair"}.get(study.rules.voting.methods_per_trial, "set"),
+            "curves": cached["curves"],
             "votes_over_time": cached["timeline"],
             "lacking": [(name, cached["lacking"][name]) for name in names if name in cached["lacking"]],
             "withdrawals": cached["withdrawals"],

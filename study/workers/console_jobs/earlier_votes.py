@@ -1,6 +1,5 @@
 """Adding an uploaded file of votes to a study."""
 
-from analysis.wording import sentences
 from study.actions.imported_votes import import_votes
 from study.workers.console_jobs.running import Result, RunningRequest, handles_request
 
@@ -8,4 +7,4 @@ from study.workers.console_jobs.running import Result, RunningRequest, handles_r
 @handles_request
 def store(run: RunningRequest) -> Result:
     imported = import_votes(run.study, run.upload("file"), **run.arguments["options"])
-    return {"message": sentences(imported.message, *imported.notes), "study": run.study.slug}
+    return {"message": imported.message, "study": run.study.slug}

@@ -37,6 +37,12 @@ def test_photos_are_checked_beside_their_prompts_before_they_are_stored(study, a
     assert "3 of 3 prompts have one" in ada.get("studies/trial/methods/").text
 
 
+def test_one_photo_serves_several_prompts(study, ada):
+    listing = "file_name,prompt\ncat.png,scene number 1\ncat.png,scene number 3\n"
+    send(ada, [7], "cat.png", **{"metadata.csv": listing}).press("Import the photos")
+    assert pictures(ada.get(GALLERY), "td > .tile img") == [("kappa", 7), ("kappa", 7)]
+
+
 def test_a_photo_goes_to_another_prompt_only_when_that_is_asked_for(study, ada):
     send(ada, [1]).press("Import the photos")
     assert "belongs to another text" in send(ada, [1], "p2.png").press("Import the photos").text

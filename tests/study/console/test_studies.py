@@ -230,10 +230,9 @@ def test_methods_are_copied_compared_and_removed(ada, own_study, visitor):
     assert "already" in ada.get("studies/trial/methods/").follow("beta").follow("Copy").press("Copy").text
     ada.press("Copy", name="again")
     alpha, _, again = study.methods.values_list("id", flat=True)
-    assert (
-        "compared twice" in ada.post("studies/trial/comparisons/", pair=[f"{again}-{alpha}", f"{alpha}-{again}"]).text
-    )
-    ada.post("studies/trial/comparisons/", pair=f"{again}-{alpha}")
+    ada.get("studies/trial/comparisons/")
+    assert "compared twice" in ada.press("Save", pair=[f"{again}-{alpha}", f"{alpha}-{again}"]).text
+    ada.press("Save", pair=f"{again}-{alpha}")
     assert pairs(study) == [("alpha", "beta"), ("again", "alpha")]
     assert "has votes" in ada.post(f"studies/trial/methods/{alpha}/remove/").text
     ada.post(f"studies/trial/methods/{again}/remove/")
