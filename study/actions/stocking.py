@@ -8,6 +8,7 @@ from typing import NamedTuple
 from study.actions import freezing, rendering
 from study.actions.composing import Composite
 from study.common import bulk
+from study.common.hashing import digest
 from study.media.renditions import Size
 from study.models import Item, Slot, Study, Tile
 from study.models.voting import new_order
@@ -16,6 +17,7 @@ from study.queries.canvas import Frame
 from study.queries.spreads import Spread
 
 LIVE, IDENTICAL, WITHHELD = Item.Status.LIVE.value, Item.Status.IDENTICAL.value, Item.Status.WITHHELD.value
+ORDERS = 2**31
 
 Key = tuple[int | None, ...]  # An item's prompt, sample and reference, then the ids of its samples' images.
 
@@ -100,7 +102,7 @@ def store(study: Study, planned: list[Planned]) -> None:
             spread.reference,
             status,
             spreads.fingerprint(rules, spread.prompt, spread.reference, spread.looks),
-            new_order(),
+            _order(study, spread),
             *frame,
         )
         for place, (spread, status, frame, *_) in new.items()
@@ -125,6 +127,16 @@ def store(study: Study, planned: list[Planned]) -> None:
             for position, sample in enumerate(entry)
         )
         bulk.insert(Tile(), ["item_id", "slot", "position", "image_id"], tiles)
+
+
+def _order(study: Study, spread: Spread) -> int:
+    """Its place among the items that were dealt equally often. Every prompt has a turn before any has a second sample.
+
+    Ratings are compared prompt by prompt, so every method's items come in the same order.
+    """
+    is_rated = len(spread.entries) == 1
+    drawn = int(digest(study.salt, spread.prompt, spread.sample), 16) % ORDERS if is_rated else new_order()
+    return (spread.sample * ORDERS + drawn) // study.rules.voting.samples
 
 
 def _twins(spread: Spread) -> list[int | None]:

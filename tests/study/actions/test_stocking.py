@@ -129,6 +129,19 @@ def test_sample_n_meets_sample_n_and_a_lacking_one_can_follow_after_votes(apply,
         apply(lambda folder: (folder / "beta/p1_0.png").unlink(), **keys)
 
 
+def test_balanced_every_prompt_is_dealt_before_any_second_sample(apply, visitor):
+    opened(apply(prompts=16, voting={"samples": 3, "max_votes_per_rater": 8}, image_size=64))
+    prompts = [card["prompt"] for _ in range(2) for card in visitor().join().hand()["cards"]]
+    assert len(set(prompts)) == len(prompts) == 16
+
+
+def test_the_methods_of_a_rating_study_are_dealt_the_same_prompts(apply, visitor):
+    opened(apply(prompts=30, voting={"max_votes_per_rater": 10}, image_size=64, **RATING))
+    seen = []
+    visitor().join().work(lambda shown: seen.extend(shown) or ["1"])
+    assert len(seen) == 10 and len({prompt for _, prompt in seen}) == 5
+
+
 def test_the_number_of_samples_can_change_before_votes(apply, visitor, media):
     study = opened(apply(voting={"samples": 3}))
     rater = visitor().join()
