@@ -81,7 +81,7 @@ class Connection:
 
     def download(self, path: str, to: Path) -> None:
         def fetch() -> None:
-            with self._send("GET", path, stream=True) as response, to.open("wb") as file:
+            with self._send("GET", path, stream=True) as response, response.raw, to.open("wb") as file:
                 file.writelines(response.iter_content(2**20))
 
         self._repeating(fetch)

@@ -10,9 +10,10 @@ from analysis.wording import counted
 from study.actions import candidates, deck, freezing, history, reviews, scores
 from study.common import bulk
 from study.common.hashing import digest
+from study.common.progress import chunks
 from study.config import recipes
 from study.errors import UserError
-from study.models import Draw, Event, Image, Method, Output, Prompt, Score, Study
+from study.models import Draw, Event, Image, Method, Output, Pool, Prompt, Score, Study
 from study.models.images import IMPORTED
 from study.queries.scoring import imported_variant
 
@@ -40,6 +41,13 @@ def receive(
     _review(study, {pk: each["withdrawn"] for _, pk, each in made if each["withdrawn"] is not None})
     if verdicts and study.rules.safety_check:
         deck.refresh_after_commit(study)
+
+
+def credit_questions(pool: Pool, writers: Mapping[str, str]) -> None:
+    """Note, by prompt id, the language model that wrote its questions elsewhere."""
+    for writer in set(writers.values()):
+        for keys in chunks(key for key in writers if writers[key] == writer):
+            pool.prompts.filter(key__in=keys).update(questions_by=writer)
 
 
 def _by_prompt(study: Study, given: Sequence[JSON]) -> Records:

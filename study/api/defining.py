@@ -22,6 +22,8 @@ from study.media import storage
 from study.models import Image, Method, Pool, Role, Study
 from study.server import guards, untrusted_settings
 
+EXAMPLE: Any = {"slug": "nightly", "prompts": [{"id": "p1", "text": "a red kite"}], "baseline": "before"}
+
 
 class Parts(Section):
     """What a study has besides its settings and its prompts."""
@@ -36,7 +38,9 @@ class Parts(Section):
 
 
 class NewStudy(Parts, Rules):
-    slug: str
+    model_config = {"json_schema_extra": {"examples": [EXAMPLE]}}
+
+    slug: str = Field(description="Up to 60 letters, digits, hyphens and underscores. It is part of the raters' link.")
     prompts: Prompts | None = Field(None, description="They become a pool of the study's own.")
     credit: Credit = Field(Credit(), description="For those prompts.")
     pool: str | None = Field(None, description="Instead of prompts, the name of one of your pools.")
@@ -45,7 +49,7 @@ class NewStudy(Parts, Rules):
 class Changes(Parts):
     """Any key of a study's settings may stand beside these. Sections are merged, and null restores a default."""
 
-    model_config = {"extra": "allow"}
+    model_config = {"extra": "allow", "json_schema_extra": {"examples": [{"voting": {"target_votes": 500}}]}}
 
     confirm: bool = Field(False, description="Go ahead even if this closes a running study or withholds its images.")
 
@@ -107,9 +111,10 @@ def _merged(before: Any, changes: Any) -> Any:
 def _check(rules: Rules, before: Rules, files: dict[str, str]) -> None:
     """Attention checks may name files if each is an upload, since no path is then read."""
     pairs = rules.checks.pairs if rules.checks else []
-    if all(pair.good in files and pair.bad in files for pair in pairs):
-        before = before.model_copy(update={"checks": rules.checks})
-    untrusted_settings.check_rules(rules, before)
+    if pairs != (before.checks.pairs if before.checks else []):
+        for name in (name for pair in pairs for name in (pair.good, pair.bad) if name not in files):
+            raise UserError(f"An attention check names “{name}”. Give it under “files”, or use the command line.")
+    untrusted_settings.check_rules(rules, before.model_copy(update={"checks": rules.checks}))
 
 
 def _pool(caller: Caller, new: NewStudy) -> Pool:

@@ -54,7 +54,8 @@ class Home:
             "wsgi.input": io.BytesIO(body),
             LOCAL: faults,
         }
-        reply = _apart(lambda: self._respond(environ))
+        with _sparing("PYTHONSAFEPATH"):  # Work on many images sets it for the processes that it starts.
+            reply = _apart(lambda: self._respond(environ))
         if faults:
             raise faults[0]
         return reply
@@ -93,6 +94,8 @@ def _set_up() -> None:
         with _sparing("DJANGO_SETTINGS_MODULE", "TZ"):
             os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
             settings.INSTALLED_APPS  # noqa: B018 - load them now
+        if sys.platform != "win32":
+            time.tzset()  # Loading them has set the time zone of the whole process.
         settings.LOGGING_CONFIG = None  # Configuring it would close the log files of a training run.
     if "study" not in settings.INSTALLED_APPS:
         raise UserError("This process runs another Django project. Serve Diptych, and connect to it by its URL.")
@@ -102,7 +105,7 @@ def _set_up() -> None:
 
 @contextmanager
 def _sparing(*variables: str) -> Iterator[None]:
-    """Loading Django's settings sets the time zone of the whole process."""
+    """The caller's environment is as it was afterwards."""
     before = {name: os.environ.get(name) for name in variables}
     try:
         yield
@@ -112,5 +115,3 @@ def _sparing(*variables: str) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-        if sys.platform != "win32":
-            time.tzset()

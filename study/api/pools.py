@@ -10,7 +10,7 @@ from django.db import transaction
 from ninja import Query, Router, Status
 from pydantic import BaseModel, Field, StringConstraints
 
-from study.actions import curating, pools
+from study.actions import curating, pools, receiving
 from study.api.callers import Caller, Request
 from study.api.schemas import JSON, Body, Hash, Page, Paging, answers
 from study.errors import UserError
@@ -74,9 +74,9 @@ def fill(caller: Caller, pool: Pool, prompts: Sequence[Prompt], *, replace: bool
         pools.import_prompts(pool.name, rows, photos, replace=replace)
         if pool.prompts.count() > limits.PROMPTS:
             raise UserError(f"A pool can have {limits.PROMPTS:,} prompts at most.")
-        for prompt in prompts:
-            if prompt.questions_by:
-                pool.prompts.filter(key=prompt.id).update(questions_by=prompt.questions_by)
+        receiving.credit_questions(
+            pool, {each.id: each.questions_by for each in prompts if each.id and each.questions_by}
+        )
     pool.refresh_from_db()
 
 

@@ -120,6 +120,10 @@ class _Push:
 
     def _add_prompts(self, path: str, prompts: list[JSON]) -> None:
         had = {prompt["id"]: prompt for prompt in self.site.pages(path)}
+        if had and not self.replace and not any(prompt["id"] in had for prompt in prompts):
+            raise UserError(
+                f"The site has another study called “{self.slug}”, with other prompts. Push this one --as SLUG."
+            )
         new = [prompt for prompt in prompts if prompt != had.get(prompt["id"])]
         if self.replace and (new or len(had) != len(prompts)):
             self._upload(prompt["photo"] for prompt in prompts)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from study.cli import analysis, datasets, demo, doctor, generating, prompts, raters, remote, serving, studies
+from study.cli import analysis, datasets, demo, doctor, generating, prompts, raters, remote, serving, studies, votes
 from study.cli.shell import connect, explained
 from study.common.actor import Actor, Via, acting
 
@@ -36,6 +36,7 @@ for panel, commands in PANELS.items():
     for command in commands:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 app.command(hidden=True)(serving.background)
+app.add_typer(votes.app, name="votes", rich_help_panel="Results")
 app.add_typer(prompts.app, name="prompts", rich_help_panel="Pools and people")
 app.add_typer(raters.app, name="raters", rich_help_panel="Pools and people")
 app.add_typer(remote.tokens_app, name="tokens", rich_help_panel="Pools and people")

@@ -41,7 +41,7 @@ def push(
             there.open()
         state, link = there.state, there.link
     except diptych.Error as error:
-        hint = " `diptych push --replace` does." if "not told to replace" in str(error) else ""
+        hint = " See --replace." if " replace " in str(error) else ""
         raise UserError(f"{error}{hint}") from None
     sent = f"{counted(pushed.prompts, 'prompt')}, {counted(pushed.images, 'image')}"
     out.print(f"Pushed “{study}”: {sent} and {counted(pushed.records, 'record')} were new to the site.")

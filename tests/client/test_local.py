@@ -101,7 +101,7 @@ def test_prompts_may_be_a_list_a_file_or_a_pool(site, tmp_path):
     study = site.create_study("c", "shared")
     study.add_prompts({1: "a boat"})
     assert site.create_study("d", "shared").prompts == {"0": "a kite", "1": "a boat"}
-    with pytest.raises(client.Error, match="no pool called “typo.csv”"):
+    with pytest.raises(client.Error, match="no pool called “typo"):
         site.create_study("e", "typo.csv")
 
 
@@ -122,7 +122,7 @@ def test_images_of_any_mode_show_as_they_look(study, visitor, mode):
 
 
 def test_mistakes_are_named(site, study):
-    with pytest.raises(client.Error, match="No prompt has the id “p11”. Did you mean “p1”"):
+    with pytest.raises(client.Error, match=r"No prompt has the id “p11”\. Did you mean “p1”"):
         study.add_images("gamma", {"p11": picture("gamma", 1)})
     with pytest.raises(client.Error, match="The image of p1 is not a PNG"):
         study.add_images("gamma", {"p1": b"junk"})

@@ -12,6 +12,7 @@ from study.actions import candidates, images, methods, reviews, scores
 from study.api import pushing
 from study.common.actor import Actor, Via, acting
 from study.common.progress import silent
+from study.errors import UserError
 from study.media import originals
 from tests.support.relay import relay
 from tests.support.studies import Visitor, picture, write_study
@@ -106,6 +107,10 @@ def test_a_push_replaces_the_sites_images_and_settings_only_when_told_to(make_st
         pushing.push(study, site.connection, "edited", silent)
     assert pushing.push(study, site.connection, "edited", silent, replace=True).records == 1
     assert pushing.push(study, site.connection, "edited", silent) == pushing.Pushed()
+    unrelated = site.create_study("unrelated", {"k": "a kite"})
+    with pytest.raises(UserError, match="another study called “unrelated”"):
+        pushing.push(study, site.connection, "unrelated", silent)
+    assert list(unrelated.prompts) == ["k"]
 
 
 def test_a_push_that_is_killed_and_run_again_ends_with_the_same_study(diptych, server):
