@@ -147,7 +147,7 @@ def signed(value: float | None) -> str:
 
 
 @register.inclusion_tag("console/parts/timeline.html")
-def timeline(found: dict[str, Any]) -> dict[str, Any]:
+def timeline(found: dict[str, Any], noun: str) -> dict[str, Any]:
     counts, most = found["counts"], max(found["counts"])
     starts = [
         datetime.fromtimestamp((found["start_ms"] + n * found["width_ms"]) / 1000, UTC) for n in range(len(counts))
@@ -156,7 +156,7 @@ def timeline(found: dict[str, Any]) -> dict[str, Any]:
         {"x": n, "y": 100 - 100 * count / most, "height": 100 * count / most, "count": count, "start": starts[n]}
         for n, count in enumerate(counts)
     ]
-    return {"bars": bars, "slots": max(len(bars), NARROWEST_TIMELINE), "most": most, "per": found["per"]}
+    return {"bars": bars, "slots": max(len(bars), NARROWEST_TIMELINE), "most": most, "per": found["per"], "noun": noun}
 
 
 @register.inclusion_tag("console/parts/tabs.html", takes_context=True)

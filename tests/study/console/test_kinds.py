@@ -5,9 +5,11 @@ import zipfile
 
 import polars as pl
 import pytest
+from PIL import Image
 
 from benchmarks.console import pages
 from study.actions import sharing, states
+from study.models import Trial
 from tests.support.console import upload
 from tests.support.studies import identify
 
@@ -104,7 +106,12 @@ def test_ratings_give_means_and_paired_differences(own_study, ada, visitor):
     assert ada.press("Show the means").cells("[data-mean], [data-difference]") == ["2.67", "2.00", "+0.67"]
     assert ada.follow("By category").cells("tr.part :is(th, .n)") == ["even", "3.00", "odd", "2.33"]
     assert disputes(ada) == [("alpha", 1, "alpha 1 × No 2 × Yes")]
-    assert sorted(ada.get("studies/trial/raters/").cells("tbody td:nth-of-type(4)")) == ["2.00", "2.50", "2.50"]
+    assert ada.get("studies/trial/raters/").cells("tbody td:nth-of-type(4)") == ["–"] * 3
+    assert sorted(closed(study, ada).get("studies/trial/raters/").cells("tbody td:nth-of-type(4)")) == [
+        "2.00",
+        "2.50",
+        "2.50",
+    ]
     every_page_works(study, ada)
 
 
@@ -133,6 +140,19 @@ def test_samples_of_one_prompt_are_disputed_apart(own_study, ada, visitor):
     for favourite in ("alpha", "beta"):
         visitor().join().work(lambda shown, favourite=favourite: [side_of(favourite, shown)])
     assert closed(study, ada).get(DISPUTES).cells("main .badge") == ["sample 1", "sample 2"]
+
+
+def test_grids_are_disputed_whole_and_reported_image_by_image(own_study, ada, visitor):
+    study = own_study(prompts=1, voting={"samples": 2, "grid": True})
+    visitor().join().answer("report_left")
+    for slot in "01":
+        rater = visitor().join()
+        rater.answer("left" if Trial.objects.latest("id").layout[0] == slot else "right")
+    grids = closed(study, ada).get(DISPUTES).page.select("main img")
+    assert [Image.open(io.BytesIO(ada.client.get(grid["src"]).content)).width >= 96 for grid in grids] == [True] * 2
+    assert [words.rpartition(", ")[2] for words in ada.get("studies/trial/review/").cells("figcaption .quiet")] == [
+        *("image 1", "image 2")
+    ]
 
 
 def test_an_owner_publishes_a_live_leaderboard_and_takes_it_down(own_study, ada, researcher, visitor):

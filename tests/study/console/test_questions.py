@@ -160,7 +160,9 @@ def test_each_design_goes_from_new_study_to_open_and_survives_its_forms(ada, des
     preset, numbers = studyfile.read(files("study") / f"presets/{design}.toml"), range(1, 13)
     prompts = "id,prompt\n" + "".join(f"p{number},thing{number} place{number}\n" for number in numbers)
     ada.get("new/").press("Continue", slug="trial", design=design, file=upload("prompts.csv", prompts))
-    ada.press("Import the prompts")
+    overview = ada.press("Import the prompts").path
+    assert "No votes count yet" in ada.get("studies/trial/results/").text
+    ada.get(overview)
     methods = ["alpha", "beta", "gamma", "delta"][: len(preset.methods)]
     ada.follow("Upload images").press("Match them to the prompts", zips=[zip_of(name, numbers) for name in methods])
     ada.press("Import the images")
@@ -172,6 +174,7 @@ def test_each_design_goes_from_new_study_to_open_and_survives_its_forms(ada, des
     text = ada.get("studies/trial/study.toml").content
     ada.post("studies/trial/file/", file=upload("study.toml", text)).press("Open the study")
     assert Study.objects.get().state == "open" and rules().asked == preset.rules.asked
+    assert ada.get("studies/trial/results/").cells("[data-criterion] h2") == [each.question for each in rules().asked]
 
 
 def zip_of(method, numbers):

@@ -17,15 +17,29 @@ def database_beside_playwright():
         yield
 
 
-def test_long_names_wrap_and_hide_no_number(own_study, ada, visitor, new_page):
-    study = own_study(prompts=2, opened=False)
+LONG = "criterion" * 6
+KINDS = {
+    "plain": ({}, ["left"]),
+    "graded": (
+        {"criteria": {LONG: {"question": LONG, "kind": "graded"}, "order": {"question": "?", "kind": "rank"}}},
+        ["left_much", "21"],
+    ),
+    "scale": ({"criteria": {LONG: {"question": "?", "kind": "scale", "labels": [LONG, *"bcdefghij"]}}}, ["1"]),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_long_names_wrap_and_hide_no_number(own_study, ada, visitor, new_page, kind):
+    keys, choices = KINDS[kind]
+    study = own_study(prompts=2, opened=False, voting={"votes_per_pair": 4}, **keys)
     for method in study.methods.all():
         methods.copy_method(method, study, method.name * 12)
-    methods.set_comparisons(study, [("alpha" * 12, "beta" * 12)])
+    names = ("alpha" * 12, "beta" * 12)
+    methods.set_comparisons(study, [(name,) for name in names] if kind == "scale" else [names])
     states.open_study(study)
-    for favourite in ("alpha", "alpha", "beta"):
-        visitor().join().finish(favourite)
-    pages = [ada.get("studies/trial/results/").content, ada.press("Show the win rates").content]
+    for _ in range(3):
+        visitor().join().work(lambda shown: choices)
+    pages = [ada.get("studies/trial/results/").content, ada.post("studies/trial/results/").content]
     states.close_study(study)
     sharing.publish(study)
     pages.append(ada.get("/results/trial/").get("/results/trial/").content)
