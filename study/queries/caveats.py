@@ -1,9 +1,9 @@
 """What a reader must know before trusting any of a study's numbers."""
 
-from analysis.wording import SIMULATED
+from analysis.wording import SIMULATED, counted
 from generation import shapes
 from study.models import Study
-from study.queries import canvas
+from study.queries import availability, canvas
 
 DEMONSTRATION = "Demonstration model."
 EXPLAINED = {
@@ -20,4 +20,6 @@ def stamps(study: Study) -> list[str]:
 
 
 def caveats(study: Study) -> list[str]:
-    return [EXPLAINED[stamp] for stamp in stamps(study)] + canvas.telltale(study)
+    lacking = availability.without_reference(study)
+    left_out = [f"Left out for want of a reference photo: {counted(lacking, 'prompt')}."] if lacking else []
+    return [EXPLAINED[stamp] for stamp in stamps(study)] + canvas.telltale(study) + left_out

@@ -184,6 +184,18 @@ def test_a_withdrawn_image_takes_its_grid_out_of_datasets_and_examples(run, tmp_
     assert sorted(example.prompt for example in gather(study).examples) == ["scene number 1", "scene number 3"]
 
 
+def test_a_withdrawn_reference_leaves_datasets_and_results_say_so(run, tmp_path):
+    study, _ = run("ranking", raters=1)
+    reviews.review(study, study.pool.prompts.get(key="p2").reference, withdrawn=True)
+    assert "reference photo: 1 prompt." in results(study).caveats[-1]
+    for format in ("hf", "dpo", "images"):
+        export(study, format, tmp_path / format)
+    assert set(pairs_in(tmp_path / "dpo")["caption"]) == {"scene number 1", "scene number 3"}
+    shared = {identify(image["bytes"]) for image in pl.read_parquet(tmp_path / "hf/images")["image"]}
+    assert ("kappa", 1) in shared and ("kappa", 2) not in shared
+    assert sorted(path.name for path in tmp_path.glob("images/references/*.png")) == ["p1.png", "p3.png"]
+
+
 @pytest.mark.parametrize("kind", ["rank", "choice"])
 def test_identical_images_are_even_once_and_train_nothing(db, visitor, tmp_path, kind):
     """Beta copies alpha on p1, and all three are the same on p2."""
