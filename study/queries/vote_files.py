@@ -1,5 +1,6 @@
 """A file of votes in a study's own terms. Whatever the study does not know is refused by name."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -103,10 +104,12 @@ def _prompts(study: Study, named: pl.Series, texts: dict[str, str]) -> pl.Series
     found, unknown, contradicted, ambiguous = {}, [], [], []
     for name in named.drop_nulls().unique():
         same_text = by_text.get(tidy(texts.get(name, name)), [])
-        if name in by_key and name in texts and by_key[name] not in same_text:
+        # A table with one empty cell stores its whole numbers as 1.0, 2.0 and so on.
+        keyed = by_key.get(name) or by_key.get(re.sub(r"^(\d+)\.0$", r"\1", name))
+        if keyed and name in texts and keyed not in same_text:
             contradicted.append(name)
-        elif name in by_key or len(same_text) == 1:
-            found[name] = by_key.get(name) or same_text[0]
+        elif keyed or len(same_text) == 1:
+            found[name] = keyed or same_text[0]
         else:
             (ambiguous if same_text else unknown).append(name)
     if unknown:

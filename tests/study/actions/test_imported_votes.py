@@ -152,6 +152,13 @@ def test_other_tools_columns_and_prompts_by_their_text_are_read(study, file, com
     assert tally(commands.results()) == (6, 2, 0, 2)
 
 
+def test_numbers_that_a_table_stored_with_a_point_are_still_ids(make_study, file):
+    study = make_study(prompts=2, opened=False)
+    study.pool.prompts.filter(key="p2").update(key="2")
+    import_votes(study, file(["ann,2.0,alpha,beta,left"]))
+    assert ImportedVote.objects.get().prompt.text == "scene number 2"
+
+
 def test_imported_votes_fill_no_target_and_leave_the_deck_alone(make_study, file):
     study = make_study(prompts=3, voting={"target_votes": 4, "adaptive": True})
     deck = list(Item.objects.values())
