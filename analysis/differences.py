@@ -48,15 +48,19 @@ class Difference:
 
 
 class _Rated(NamedTuple):
-    """One method's ratings by rater-prompt cell. `weight` is the cell's share of the method's ratings of its prompt."""
+    """One method's ratings by rater-prompt cell. `weight` is the cell's share of the method's ratings of its prompt.
 
-    cell: np.ndarray
+    `cell` numbers only the cells that hold several methods, and `crossed` says which those are. `by_prompt` has a
+    column for every prompt, and rows for the number of ratings, their mean and their mean square, or zeros.
+    """
+
     rater: np.ndarray
     prompt: np.ndarray
-    count: np.ndarray
     weight: np.ndarray
     mean: np.ndarray
-    square: np.ndarray
+    crossed: np.ndarray
+    cell: np.ndarray
+    by_prompt: np.ndarray
 
 
 class Gaps(NamedTuple):
@@ -91,7 +95,7 @@ class Gaps(NamedTuple):
         p_value = np.fmax(p_value, boundary.p_value(np.abs(gap) / errors[0][0], n, errors[0][1]))
         # As for a win rate, prompts or raters who all side with one method may hide others who would not.
         typical, single = np.sqrt(gap**2 + self.prompt_variance * (prompts - 1)), np.sqrt(gap**2 + self.spread)
-        by_prompt = unseen_prompts((1 - np.abs(gap) / typical) / 2, 1 / prompts, np.inf)
+        by_prompt = unseen_prompts((1 - np.abs(gap) / typical) / 2, 1 / prompts, np.inf) * prompts / (prompts - 1)
         by_rater = unseen_raters((1 - np.abs(gap) / single) / 2, self.rater_concentration, self.raters, n)
         for size, unseen in ((typical, by_prompt), (single, by_rater)):
             limits = wilson((1 + (gap / size).clip(-1, 1)) / 2, boundary.critical(n) ** 2 * unseen)
@@ -103,60 +107,56 @@ class Gaps(NamedTuple):
 
 
 def _by_method(method: np.ndarray, methods: int, value: np.ndarray, clusters: Sequence[np.ndarray]) -> list[_Rated]:
-    rater, prompt, cell = clusters
-    span = int(cell.max(initial=0)) + 1
-    keys, member = densify(method.astype(np.int64) * span + cell)
+    span = int(clusters[2].max(initial=0)) + 1
+    keys, member = densify(method.astype(np.int64) * span + clusters[2])
     first = np.empty(len(keys), np.int32)
     first[member] = np.arange(len(member))
-    count, owner = np.bincount(member), keys // span
-    image = densify(owner * (int(prompt.max(initial=0)) + 1) + prompt[first])[1]
-    weight = count / np.bincount(image, count)[image]
-    mean, square = (np.bincount(member, power) / count for power in (value, np.square(value, dtype=float)))
-    columns = keys % span, rater[first], prompt[first], count, weight, mean, square
-    edges = owner.searchsorted(np.arange(1, methods))
-    return list(map(_Rated, *(np.split(column, edges) for column in columns)))
+    owner, cell = np.divmod(keys, span)
+    shared = np.bincount(cell) > 1
+    sums = [np.bincount(member, weights) for weights in (None, value, np.square(value, dtype=float))]
+    raters, prompts = (densify(cluster[first])[1].astype(np.intp) for cluster in clusters[:2])
+    columns = raters, prompts, shared[cell], np.cumsum(shared)[cell] - 1, *sums
+    edges, width, rated = owner.searchsorted(np.arange(1, methods)), int(prompts.max(initial=0)) + 1, []
+    for rater, prompt, crossed, cells, *own in zip(*(np.split(column, edges) for column in columns), strict=True):
+        by_prompt = np.array([np.bincount(prompt, each, width) for each in own], dtype=float)
+        by_prompt[1:] /= by_prompt[0].clip(min=1)
+        weight, mean = own[0] / by_prompt[0][prompt], own[1] / own[0]
+        rated.append(_Rated(rater, prompt, weight, mean, np.flatnonzero(crossed), cells[crossed], by_prompt))
+    return rated
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _gap(a: _Rated, b: _Rated, means: np.ndarray, by_cell: np.ndarray, raters: int) -> tuple[float, ...]:
-    """One entry of `Gaps`. `means` has each method's mean on each prompt, and `by_cell` is all zero."""
-    gaps = means[0] - means[1]
-    shared = ~np.isnan(gaps)
-    prompts = np.count_nonzero(shared)
+def _gap(a: _Rated, b: _Rated, by_cell: np.ndarray, raters: int) -> tuple[float, ...]:
+    """One entry of `Gaps`. `by_cell` is room to work in, and is left all zero."""
+    shared = np.minimum(a.by_prompt[0], b.by_prompt[0]).clip(max=1)
+    prompts = shared.sum()
     if not prompts:
         return 0, 0, 0, *[np.nan] * 6
-    if not shared.all():
-        a, b = (_Rated(*map(np.compress, [shared[side.prompt]] * len(side), side)) for side in (a, b))
-        gaps = gaps[shared]
-    gap = gaps.mean()
-    between = np.sum((gaps - gap) ** 2) / (prompts * (prompts - 1))
-    ratings = a.count.sum() + b.count.sum()
+    counts, means, squares = np.transpose([side.by_prompt @ shared for side in (a, b)]) / [[1], [prompts], [prompts]]
+    gap = means[0] - means[1]
+    between = np.square(a.by_prompt[1] - b.by_prompt[1] - gap) @ shared / (prompts * (prompts - 1))
     if not raters:
-        return ratings, ratings, prompts, gap, between, 0, np.inf, 0, 0
-    for_a, for_b = (side.weight * (side.mean - side.weight @ side.mean / prompts) / prompts for side in (a, b))
-    by_cell[a.cell] = for_a
-    within = for_a @ for_a + for_b @ for_b - 2 * by_cell[b.cell] @ for_b
+        return counts.sum(), counts.sum(), prompts, gap, between, 0, np.inf, 0, 0
+    weight_a, weight_b = (side.weight * shared.take(side.prompt) for side in (a, b))
+    for_a, for_b = weight_a * (a.mean - means[0]), weight_b * (b.mean - means[1])
+    by_cell[a.cell] = for_a[a.crossed]
+    within = (for_a @ for_a + for_b @ for_b - 2 * by_cell[b.cell] @ for_b[b.crossed]) / prompts**2
     by_cell[a.cell] = 0
-    residual = np.bincount(a.rater, for_a, raters) - np.bincount(b.rater, for_b, raters)
-    weight = (np.bincount(a.rater, a.weight, raters) + np.bincount(b.rater, b.weight, raters)) / (2 * prompts)
+    residual = (np.bincount(a.rater, for_a, raters) - np.bincount(b.rater, for_b, raters)) / prompts
+    weight = (np.bincount(a.rater, weight_a, raters) + np.bincount(b.rater, weight_b, raters)) / (2 * prompts)
     variance, *sums = (term.sum() for term in cr2_terms(residual, weight))
-    spread = sum(side.weight @ side.square / prompts - (side.weight @ side.mean / prompts) ** 2 for side in (a, b))
-    from_raters = variance - within, degrees_of_freedom(*sums), sums[0], max(spread, 0)
-    return ratings, np.count_nonzero(weight), prompts, gap, between, *from_raters
+    from_raters = variance - within, degrees_of_freedom(*sums), sums[0], max(np.sum(squares - means**2), 0)
+    return counts.sum(), np.count_nonzero(weight), prompts, gap, between, *from_raters
 
 
 def weigh_gaps(
     method: np.ndarray, value: np.ndarray, clusters: Sequence[np.ndarray], pairs: np.ndarray, raters_known: bool = True
 ) -> Gaps:
     """The evidence on each of `pairs`, whose rows hold two methods' codes. `clusters` are as for `weigh`."""
-    rater, prompt = (densify(cluster)[1] for cluster in clusters[:2])
-    methods, prompts = int(max(method.max(initial=0), pairs.max(initial=0))) + 1, int(prompt.max(initial=0)) + 1
-    rated = _by_method(method, methods, value, (rater, prompt, clusters[2]))
-    means = np.full((methods, prompts), np.nan)
-    for row, each in zip(means, rated, strict=True):
-        row[each.prompt] = np.bincount(each.prompt, each.weight * each.mean)[each.prompt]
-    by_cell, raters = np.zeros(int(clusters[2].max(initial=0)) + 1), (int(rater.max(initial=0)) + 1) * raters_known
-    rows = [_gap(rated[a], rated[b], means[[a, b]], by_cell, raters) for a, b in pairs.tolist()]
+    rated = _by_method(method, int(max(method.max(initial=0), pairs.max(initial=0))) + 1, value, clusters)
+    raters = max(int(each.rater.max(initial=0)) for each in rated) + 1 if raters_known else 0
+    by_cell = np.zeros(len(method))
+    rows = [_gap(rated[a], rated[b], by_cell, raters) for a, b in pairs.tolist()]
     return Gaps(*np.array(rows, dtype=float).reshape(-1, len(Gaps._fields)).T)
 
 

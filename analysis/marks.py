@@ -12,7 +12,6 @@ from analysis.votes import (
     LEFT,
     RIGHT,
     TIE,
-    Labelled,
     Rows,
     Votes,
     as_text,
@@ -133,12 +132,19 @@ def encode_marks(frame: pl.DataFrame, rows: Rows, column: str) -> Marks:
     )
     if column == "picked" and not np.isin(marks.value, (0, 1)).all():
         raise InputError("The column picked must hold booleans.")
-    return marks if column == "rating" else _in_trials(marks, same_if_null(frame, "trial"))
+    return marks if column == "rating" else _in_trials(marks, _trial_codes(frame))
 
 
-def _in_trials(marks: Marks, named: Labelled) -> Marks:
-    keys = (each.codes.clip(max=len(each.labels)) for each in (marks.rater, marks.prompt, marks.sample, named))
-    trial = reduce(cross, keys)
+def _trial_codes(frame: pl.DataFrame) -> np.ndarray:
+    """A study numbers its trials, and a million numbers need not be spelled out to be coded."""
+    if "trial" in frame and frame["trial"].dtype.is_integer() and frame["trial"].ge(0).all(ignore_nulls=False):
+        return densify(frame["trial"].to_numpy())[1]
+    return same_if_null(frame, "trial").codes
+
+
+def _in_trials(marks: Marks, named: np.ndarray) -> Marks:
+    keys = (each.codes.clip(max=len(each.labels)) for each in (marks.rater, marks.prompt, marks.sample))
+    trial = reduce(cross, [*keys, named])
     distinct, position = densify(trial.astype(np.int64) * len(marks.methods) + marks.method)
     if len(distinct) < len(marks):
         first, second = np.flatnonzero(position == np.argmax(np.bincount(position) > 1))[:2]

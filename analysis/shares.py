@@ -83,13 +83,17 @@ def majorities(
     points, n = won + (arranged.outcome >= TIE) / 2, np.bincount(comparison, minlength=groups)
     mean = np.bincount(comparison, points, groups) / n
     by_rater, by_cell = (one_way(comparison, cluster, points, n, mean) for cluster in votes.clusters[::2])
-    added = slope**2 * np.maximum(by_rater.variance - by_cell.variance, 0) / (by_item.rate * (1 - by_item.rate))
+    # The majorities can be unanimous where the raters are not.
+    rate = np.where((by_item.rate > 0) & (by_item.rate < 1), by_item.rate, mean)
+    added = slope**2 * np.maximum(by_rater.variance - by_cell.variance, 0) / (rate * (1 - rate))
+    # Majorities hide the dissent on each prompt, and four prompts all fall one way by chance one time in eight.
+    least = by_item.least * by_item.prompts / (by_item.prompts - 1)
     unseen = unseen_raters(np.minimum(mean, 1 - mean), by_rater.concentration, by_rater.clusters, n)
     rates = replace(
         by_item,
         measured=by_item.measured + np.where(np.isfinite(added), added, 0),
         df=np.minimum(by_item.df, by_rater.df),
-        least=np.fmax(by_item.least, by_item.dispersion / by_item.n + unseen),
+        least=np.fmax(least, by_item.dispersion / by_item.n + unseen),
         rater_concentration=np.fmax(by_rater.concentration, 1 / by_item.n),
         raters=by_rater.clusters,
     ).rates(boundary)

@@ -182,7 +182,10 @@ def same_if_null(frame: pl.DataFrame, name: str) -> Labelled:
     """Code a column in which all nulls are one value, that of the first sample. A missing one is all blank."""
     if name not in frame:
         return Labelled(np.zeros(frame.height, dtype=np.int8), [""])
-    return labelled(frame[name].cast(pl.String).fill_null("0") if frame[name].has_nulls() else frame[name])
+    column = frame[name]
+    if column.dtype.is_float():  # As pandas holds whole numbers with gaps.
+        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return labelled(column.cast(pl.String).fill_null("0") if column.has_nulls() else column)
 
 
 def encode_rows(frame: pl.DataFrame) -> Rows:

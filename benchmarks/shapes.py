@@ -39,10 +39,13 @@ class Camps(Population):
     def merits(
         self, rng: np.random.Generator, strength: np.ndarray, method: np.ndarray, rater: np.ndarray, prompt: np.ndarray
     ) -> np.ndarray:
-        """Among several images, the share `majority` of the camps see the methods far apart, and the rest reversed."""
+        """Among several images, the share `majority` of the camps see the methods in order, and the rest reversed.
+
+        The two methods that are nearest in strength meet at `loyalty`, and others further apart.
+        """
         cluster = prompt if self.of == "prompts" else rater
         side = np.where(rng.random(cluster.max() + 1) < self.majority, 1, -1)
-        return side[cluster] * strength[method] * special.logit(self.loyalty) * 3
+        return side[cluster] * strength[method] * special.logit(self.loyalty) / np.diff(np.unique(strength)).min()
 
 
 @dataclass(frozen=True)

@@ -38,12 +38,11 @@ NAMES = {
     "method_order": ("method_order",),
     "baseline": ("baseline",),
     "votes_per_pair": ("votes_per_pair",),
-    "source": ("source",),
 }
 VOTE = ("left", "right", "choice")
 VALUES = ("rating", "rank", "picked")
 # Either of the first two marks an export of ours. In other files, the rest could mean anything.
-EXPORTED, OURS_ALONE = ("comparison_a", "method_order"), ("baseline", "votes_per_pair", "source")
+EXPORTED, OURS_ALONE = ("comparison_a", "method_order"), ("baseline", "votes_per_pair")
 PROMPT_IDS, PROMPT_TEXTS = ("prompt_id", "question_id"), ("prompt_text", "caption")
 
 # Each spelling of a name. Mechanical Turk puts a word before the names of a task's own columns.

@@ -95,7 +95,7 @@ def joined(files: list[File]) -> VoteFile:
         if {"prompt", "prompt_text"} <= set(votes.columns)
         else {}
     )
-    votes = votes.select(name for name in (*COLUMNS, *MARK_COLUMNS, "source", "response_ms") if name in votes)
+    votes = votes.select(name for name in (*COLUMNS, *MARK_COLUMNS, "response_ms") if name in votes)
     if "excluded" in votes:
         votes = votes.with_columns(pl.col("excluded").fill_null(False))
     if "criterion" in votes:

@@ -137,6 +137,12 @@ def test_a_majority_of_the_same_three_raters_says_little_of_others():
     assert majority(votes).rate == fresh.rate == 0.8 and majority(votes).ci[0] < 0.5 < 0.7 < fresh.ci[0]
 
 
+def test_unanimous_majorities_of_raters_who_disagree_say_little():
+    votes = crossed(3, 100, lambda rater, prompt: "left" if rater else "right")
+    found = summarise(votes, majority=True).comparisons[0].majority
+    assert found.rate == 1 and found.ci[0] < 0.5
+
+
 def several():
     parts = {
         "fit": graded(methods="abc"),

@@ -97,7 +97,7 @@ def test_a_p_value_is_below_alpha_exactly_when_the_interval_leaves_out_zero(seed
             assert (each.p_value is not None and each.p_value < alpha) == (not each.ci[0] <= 0 <= each.ci[1])
 
 
-@pytest.mark.parametrize(("raters", "prompts", "clear"), [(20, 3, False), (3, 40, False), (8, 8, True)])
+@pytest.mark.parametrize(("raters", "prompts", "clear"), [(20, 4, False), (4, 40, False), (8, 8, True)])
 def test_a_handful_of_raters_or_prompts_can_all_fall_one_way_by_chance(raters, prompts, clear):
     table = marked("rating", *(f"r{r} p{p} a=5 b=1 c=3 d=3" for r in range(raters) for p in range(prompts)))
     found = summarise(table, comparisons=[("a", "b"), ("c", "d")])
