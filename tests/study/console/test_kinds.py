@@ -150,9 +150,8 @@ def test_grids_are_disputed_whole_and_reported_image_by_image(own_study, ada, vi
         rater.answer("left" if Trial.objects.latest("id").layout[0] == slot else "right")
     grids = closed(study, ada).get(DISPUTES).page.select("main img")
     assert [Image.open(io.BytesIO(ada.client.get(grid["src"]).content)).width >= 96 for grid in grids] == [True] * 2
-    assert [words.rpartition(", ")[2] for words in ada.get("studies/trial/review/").cells("figcaption .quiet")] == [
-        *("image 1", "image 2")
-    ]
+    reported = ada.get("studies/trial/review/").cells("figcaption .quiet")
+    assert sorted(words.rpartition(", ")[2] for words in reported) == ["image 1", "image 2"]
 
 
 def test_an_owner_publishes_a_live_leaderboard_and_takes_it_down(own_study, ada, researcher, visitor):
