@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote
 
 from diptych import display, uploads
@@ -208,6 +208,12 @@ class Study:
         import polars as pl
 
         return pl.DataFrame(list(self._connection.pages(f"{self._path}/raters")), infer_schema_length=None)
+
+    def answers(self, what: Literal["practice", "survey"]) -> "pl.DataFrame":
+        import polars as pl
+
+        rows = self._connection.pages(f"{self._path}/answers/{_segment(what)}")
+        return pl.DataFrame(list(rows), infer_schema_length=None)
 
     def exclude(self, rater: str, reason: str) -> None:
         self._call("PUT", f"/raters/{_segment(rater)}", {"excluded": True, "reason": reason})

@@ -1,14 +1,15 @@
 """Uploading images, and giving them to methods."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from django.db import transaction
 from django.shortcuts import get_object_or_404
 from ninja import File, Query, Router, UploadedFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from generation.contract import Scored
+from generation.scorers.tifa_types import accuracy_by_type
 from study.actions import methods, receiving, scores
 from study.api.callers import Request
 from study.api.schemas import JSON, Body, Hash, Name, Page, Paging, answers
@@ -48,6 +49,14 @@ class Score(Body):
     value: float = Field(allow_inf_nan=False)
     details: JSON = {}
     provenance: JSON = {}
+
+    @model_validator(mode="after")
+    def _is_readable(self) -> Self:
+        try:
+            accuracy_by_type([self.details] if self.scorer == "tifa" else [])
+        except (KeyError, TypeError):
+            raise ValueError("the details of tifa need answers, each with element_type and correct") from None
+        return self
 
 
 class Candidate(Body):

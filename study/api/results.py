@@ -7,13 +7,14 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from study.actions import raters
+from study.actions import history, raters
 from study.actions.looks import record_look
 from study.api import jobs, tables
 from study.api.callers import Request
 from study.api.schemas import JSON, Body, Name, Page, Paging, answers
 from study.models import Rater, Role
 from study.publish.exports import FORMATS
+from study.queries import responses
 from study.server import access
 
 router = Router(tags=["Results"])
@@ -83,6 +84,16 @@ def list_raters(request: Request, slug: str, paging: Query[Paging]) -> Any:
     study = request.auth.study(slug)
     table = rater_table(study).drop("panel_id").sort("started_at", "rater")
     return {"count": table.height, "items": paging.rows(table).to_dicts()}
+
+
+@router.get("/studies/{slug}/answers/{what}", response=answers(Page[JSON]))
+def list_answers(request: Request, slug: str, what: Literal["practice", "survey"], paging: Query[Paging]) -> Any:
+    """To the practice trials or the survey. Free text may say who wrote it, so this takes an editor."""
+    study = request.auth.study(slug, Role.EDITOR)
+    found: list[Any] = (responses.survey_answers if what == "survey" else responses.practice_answers)(study)
+    if not paging.offset:
+        history.record_export(study, what, len(found))
+    return {"count": len(found), "items": [row._asdict() for row in paging.rows(found)]}
 
 
 @router.put("/studies/{slug}/raters/{rater}", response=answers(Ruled))

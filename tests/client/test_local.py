@@ -8,9 +8,12 @@ import sys
 import zipfile
 
 import pytest
+import tomlkit
+from django.test import Client
 from PIL import Image
 
 import diptych as client
+from tests.support import programs
 from tests.support.api import PROMPTS, pictures, png
 from tests.support.studies import identify, picture
 
@@ -149,6 +152,25 @@ def test_scores_of_ones_own_come_back_as_means(study):
     assert study.scores() == {"mine": {"beta": {"value": 2.5, "images": 4}}}
 
 
+def test_earlier_votes_a_survey_and_a_leaderboard(study, visitor):
+    study.update(survey={"questions": [{"question": "Any remarks?", "when": "before"}]})
+    study.open()
+    rater = visitor().join()
+    hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', rater.page))
+    rater.client.post("/s/trial/survey", hidden | {re.search(r'<textarea[^>]* name="([^"]+)"', rater.page)[1]: "None"})
+    assert study.answers("survey")["answer"].to_list() == ["None"]
+    vote = {"rater": "r", "prompt": "p1", "left": "alpha", "right": "beta", "choice": "right"}
+    for _ in range(2):
+        study.add_votes("pilot", [vote])
+    assert rows(study.results()) == [("beta", "alpha", 1, 0)] and study.votes().height == 1
+    with pytest.raises(client.Error, match="nobody"):
+        study.add_votes("other", [vote | {"left": "nobody"}])
+    assert study.publish(live=True).endswith("/results/trial/")
+    assert Client().get("/results/trial/").status_code == 200
+    study.unpublish()
+    assert Client().get("/results/trial/").status_code == 404
+
+
 def test_it_works_inside_a_notebooks_event_loop(study, monkeypatch):
     monkeypatch.delenv("DJANGO_ALLOW_ASYNC_UNSAFE")
 
@@ -158,14 +180,25 @@ def test_it_works_inside_a_notebooks_event_loop(study, monkeypatch):
     assert asyncio.run(cell()) == "draft"
 
 
-def test_it_leaves_the_training_process_as_it_was(diptych):
+def test_it_generates_without_a_server_and_leaves_the_training_process_as_it_was(diptych):
+    drawn = {"kind": "command", "command": programs.install(diptych.folder)}
+    (diptych.folder / "prompts.txt").write_text("a kite\nplease refuse")
+    study = {"slug": "drawn", "prompts": "prompts.txt", "methods": {"a": drawn, "b": drawn | {"seed": 5}}}
+    (diptych.folder / "study.toml").write_text(tomlkit.dumps(study))
+    diptych.run("apply", "study.toml")
     code = """
 import logging, os, sys, time
 logging.basicConfig(filename="train.log", filemode="w", level=logging.INFO)
 import diptych
 assert not {"django", "polars", "PIL"} & set(sys.modules)
 zone, variables = time.tzname, dict(os.environ)
-diptych.connect().create_study("nightly", ["a kite"])
+study = diptych.connect().study("drawn")
+try:
+    study.generate()
+    sys.exit("The failures went untold.")
+except diptych.Error as error:
+    assert "not this one" in str(error)
+assert [method["ready"] for method in study.status()["methods"].values()] == [1, 1]
 logging.info("step 2")
 assert "step 2" in open("train.log").read() and "torch" not in sys.modules
 assert time.tzname == zone and os.environ["TZ"] == variables["TZ"] and "DJANGO_SETTINGS_MODULE" not in os.environ

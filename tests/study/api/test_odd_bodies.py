@@ -13,8 +13,13 @@ HASH, OTHER = (sha256(png(picture(method, 1))) for method in ("alpha", "beta"))
 QUESTION = {"question": "Is it a kite?", "choices": ["yes", "no"], "answer": "yes"}
 PROMPT = {"id": "k", "text": "a kite", "category": "c", "questions": [QUESTION], "overrides": {"parts": ["a", "b"]}}
 CHOICE = {"source": "alpha", "index": 0, "score": 1}
-SCORE = {"scorer": "tifa", "value": 1, "details": {"questions": []}, "provenance": {}}
-CANDIDATE = {"image": HASH, "provenance": {"seed": 1}, "unsafe": False, "withdrawn": True, "scores": [SCORE]}
+SCORE = {
+    "scorer": "tifa",
+    "value": 1,
+    "details": {"answers": [{"element_type": "color", "correct": True}]},
+    "provenance": {},
+}
+CANDIDATE = {"image": HASH, "provenance": {"seed": 1}, "unsafe": False, "withdrawn": False, "scores": [SCORE]}
 RECORD = {"prompt": "p1", "text": PROMPTS["p1"]}
 SETTINGS = {
     "criteria": {"look": {"question": "Which?", "kind": "graded"}},

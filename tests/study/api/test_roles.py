@@ -51,6 +51,7 @@ ROUTES = {
     ("POST", STUDY + "/exports?of=payments"): (EDITOR, {"format": "payments"}),
     ("POST", STUDY + "/votes"): (EDITOR, {"source": "pilot", "rows": [VOTE]}),
     ("GET", STUDY + "/raters"): (VIEWER, None),
+    ("GET", STUDY + "/answers/{what}"): (EDITOR, None),
     ("PUT", STUDY + "/raters/{rater}"): (EDITOR, {"excluded": True, "reason": "hasty"}),
     ("GET", "/pools"): (ANYONE, None),
     ("POST", "/pools"): (ANYONE, {"name": "mine", "prompts": PROMPT}),
@@ -85,7 +86,7 @@ def site(db, visitor):
     key = owner.call("POST", "/studies/trial/exports", {"format": "jsonl"})["key"]
     run_jobs()
     names = {"slug": "trial", "pool_id": info["pool_id"], "key": key, "rater": study.raters.get().pseudonym}
-    return callers, names
+    return callers, names | {"what": "survey"}
 
 
 def test_each_role_can_do_what_it_can_in_the_console_and_no_more(site):
