@@ -24,7 +24,7 @@ def place_of(page, method):
 @pytest.fixture
 def study(make_study, tmp_path, live_server):
     write_pictures(tmp_path / "trial")
-    practice = {"trials": [example(explanation="Look closely. " * 20)], "must_get_right": 1}
+    practice = {"trials": [example(explanation="Look closely. " * 140)], "must_get_right": 1}
     return make_study(practice=practice, survey={"questions": QUESTIONS}, voting={"max_votes_per_rater": 1})
 
 
