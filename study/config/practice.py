@@ -26,7 +26,7 @@ class Example(Section):
     answer: list[StrictInt | Literal["tie", "both_bad"]] = Field(
         min_length=1, description="The best image's number, the order from best to worst, or the right ratings."
     )
-    explanation: Text = Field(min_length=1, max_length=2000, description="Shown after the rater has answered.")
+    explanation: Text = Field(min_length=1, max_length=500, description="Shown after the rater has answered.")
 
     @field_validator("images", mode="before")
     @classmethod

@@ -15,16 +15,15 @@ QUESTIONS = [
 
 
 def place_of(page, method):
-    expect(page.locator(".picture img")).to_have_count(2)
-    for image in page.locator(".picture img").all():
-        expect(image).to_be_visible()
+    expect(page.locator("#ballot.showing, html:not(.scripted) #ballot")).to_be_visible()
+    page.wait_for_load_state("networkidle")
     return [identify(image.screenshot())[0] for image in page.locator(".picture img").all()].index(method)
 
 
 @pytest.fixture
 def study(make_study, tmp_path, live_server):
     write_pictures(tmp_path / "trial")
-    practice = {"trials": [example(explanation="Look closely. " * 140)], "must_get_right": 1}
+    practice = {"trials": [example(explanation="Look closely. " * 35)], "must_get_right": 1}
     return make_study(practice=practice, survey={"questions": QUESTIONS}, voting={"max_votes_per_rater": 1})
 
 
