@@ -56,13 +56,18 @@ def choose(study: Study, groups: Sequence[Group] | None, retired: Collection[Gro
 
 
 def extend(study: Study) -> None:
-    """Follow the rules after methods have come or gone. Pairs keep their order, and stay retired if they are."""
-    if study.rules.voting.methods_per_trial > 2:
+    """Follow the rules after methods have come or gone. What is there keeps its order, and stays retired if it is.
+
+    Only a design that uses some of the possible groups cannot grow, so it is chosen anew.
+    """
+    names, size, lineup = _names(study), study.rules.voting.methods_per_trial, current(study)
+    called_for = _called_for(study, names)
+    has_grown = set(names) != {name for group in lineup for name in group}
+    if size > 2 and not (has_grown and len(called_for) == comb(len(names), size)):
         choose(study, None)
         return
-    lineup = current(study)
     known = set(map(frozenset, lineup))
-    new = [group for group in _called_for(study, _names(study)) if frozenset(group) not in known]
+    new = [group for group in called_for if frozenset(group) not in known]
     store(study, lineup | dict.fromkeys(new, False))
 
 

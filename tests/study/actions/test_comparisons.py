@@ -131,3 +131,10 @@ def test_comparisons_follow_the_size_of_a_trial_and_the_methods_of_a_draft(make_
     change(study, voting={}, criteria={"fit": {"question": "Fits?", "kind": "scale", "labels": ["No", "Yes"]}})
     add(study, "e")
     assert live(study) == [("alpha",), ("beta",), ("c",), ("e",)]
+
+
+def test_a_retired_group_stays_retired_when_a_method_joins(make_study):
+    study = make_study(methods=4, prompts=1, opened=False, voting={"methods_per_trial": 3})
+    methods.set_retired(study, ("gamma", "beta", "alpha"), True)
+    add(study, "later")
+    assert list(study.arms(retired=True).values()) == [("alpha", "beta", "gamma")] and len(live(study)) == 9
