@@ -78,6 +78,8 @@ def apply_file(file: Path, *, rematch: bool = False) -> "Study":
         "method": study.methods.count(),
         "comparison": study.comparisons.filter(retired=False).count(),
     }
+    if study.rules.voting.methods_per_trial == 1:
+        del sizes["comparison"]
     holds = ", ".join(counted(number, noun) for noun, number in sizes.items())
     out.print(f"{'Created' if applied.created else 'Applied'} the study “{study}”: {holds}.")
     for name, folder in applied.folders.items():
