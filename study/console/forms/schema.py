@@ -90,9 +90,9 @@ class SchemaForm(Form):
     def unbind(self) -> None:
         """Show what was typed, and find no fault with it yet."""
         if self.is_bound:
-            for name, field in self.fields.items():
-                self.initial[name] = field.bound_data(self[name].data, self[name].initial)
-            self.is_bound, self._bound_fields_cache = False, {}
+            for each in self:
+                each.initial = each.field.bound_data(each.data, each.initial)
+            self.is_bound = False
 
     def clean(self) -> None:
         self.values = None

@@ -140,7 +140,7 @@ class RulesForms:
         """The caller holds the study's lock, and has read the study since."""
         if self.is_outdated:
             raise UserError("The settings were changed after you opened this page, and saving would undo that.")
-        given = _merged(self.general, self.baseline) | {
+        given: JSON = _merged(self.general, self.baseline) | {
             "criteria": self.criteria.values,
             "voting": _merged(self.trial, self.voting),
             "practice": self.practice.values if self.trials else None,

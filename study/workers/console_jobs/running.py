@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import connection
@@ -29,8 +30,14 @@ Result = dict[str, Any]
 class RunningRequest:
     def __init__(self, job: Job, job_request: JobRequest, state: WorkerState, scratch: Path) -> None:
         self.job, self.job_request, self.scratch = job, job_request, scratch
-        self.user, self.arguments = job_request.user, job.arguments
+        self.arguments = job.arguments
         self._state, self._reported_at = state, time.monotonic()
+
+    @property
+    def user(self) -> User:
+        """Only the client of a local home asks without one, and for no job that needs to know."""
+        assert self.job_request.user
+        return self.job_request.user
 
     @property
     def study(self) -> Study:
