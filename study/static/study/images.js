@@ -7,6 +7,7 @@ const DECODED = 3;
 const FIRST_PATIENCE_MS = 8000; // It doubles each time, so that a slow connection gets there in the end.
 
 const loads = new Map(); // url -> { image: a promise, restart() }
+const decodings = new WeakMap();
 let wanted = [];
 
 const urlsOf = (card) => (card.reference ? [...card.images, card.reference] : card.images);
@@ -42,8 +43,11 @@ export function startOver(card) {
   }
 }
 
+// Once only, since a browser answers no sooner than its next frame. One that is short of memory refuses, or forgets,
+// and decodes when it paints.
 function decode(image) {
-  return image?.decode().catch(() => {}); // A browser that is short of memory refuses, and decodes when it paints.
+  if (image && !decodings.has(image)) decodings.set(image, image.decode().catch(() => {}));
+  return decodings.get(image);
 }
 
 function fetchImage(url) {
@@ -61,6 +65,7 @@ async function keepTrying(url, loading) {
   let refusals = 0;
   for (let failures = 1; loads.get(url) === loading; failures++) {
     const image = new Image();
+    image.decoding = "sync"; // No frame may have one image without the others.
     const result = await attempt(image, address, patience, loading);
     if (result === "loaded") return image;
     image.removeAttribute("src");

@@ -3,7 +3,9 @@
 import pytest
 
 from study.models import Trial
+from tests.support.kinds import RANKING, stored_answers
 from tests.support.trials import choices
+from tests.support.vote_page import stored
 from tests.support.webdriver import ARROW_LEFT, ARROW_RIGHT, launched
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -17,6 +19,7 @@ SIZES = """[...document.querySelectorAll("%s")].map((image) => {
 @pytest.mark.parametrize("name", ["firefox", "webkit"])
 def test_a_whole_visit(make_study, live_server, tmp_path, name):
     make_study(prompts=4, voting={"allow_ties": True}, panel={"parameter": "participantId", "completion_code": "C0DE"})
+    make_study(slug="ranking", prompts=4, **RANKING)
     with launched(name, tmp_path) as browser:
 
         def showing(number):
@@ -49,4 +52,15 @@ def test_a_whole_visit(make_study, live_server, tmp_path, name):
         showing(4)
         browser.press(ARROW_RIGHT)
         browser.wait_for(".code", "C0DE")
-    assert choices(Trial.objects.all()) == ["left", "right", "tie", "right"]
+        assert choices(Trial.objects.all()) == ["left", "right", "tie", "right"]
+        browser.open(f"{live_server.url}/s/ranking/")
+        browser.click("button.primary")
+        showing(1)
+        reference, *images = browser.evaluate(SIZES % "#ballot img")
+        assert images == [images[0]] * 4 and min(images[0] + reference) > 150
+        browser.click("[data-pick='3']")
+        browser.press("1")
+        browser.press("4")
+        showing(2)
+        stored(5)
+    assert [[2, 0, 3, 1]] in stored_answers()
