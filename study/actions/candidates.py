@@ -67,11 +67,8 @@ def _add_outputs(rows: Iterable[tuple[int, ...]]) -> None:
     bulk.insert(Output(), ["method_id", "prompt_id", "sample", "candidate_id", "image_id"], rows, unless_there=True)
 
 
-def store_files(
-    matching: "Matching", name: str, rules: Rules | int | None, progress: Progress
-) -> dict[str, list[Stored]]:
+def store_files(matching: "Matching", name: str, rules: Rules, progress: Progress) -> dict[str, list[Stored]]:
     """Store users' images by prompt id, for the method `name`. This is the slow half of an import; no study changes."""
-    rules = rules if isinstance(rules, Rules) else Rules(image_size=rules)
     shown = 0 if rules.voting.grid else rules.voting.samples
     files = matching.matched
     added = images.add_files(

@@ -44,10 +44,10 @@ def _orders(study: Study, needed: Collection[Copy]) -> list[renditions.Order]:
     for chunk in chunks(sorted(needed)):
         ids = {copy.image for copy in chunk}
         rows = Image.objects.filter(id__in=ids).values_list("id", "sha256", "extension", "width", "height")
-        files = {pk: file for pk, *file in rows}
+        files = {pk: (sha256, extension, (width, height)) for pk, sha256, extension, width, height in rows}
         shown = {path for path, status in copies_of(study.pk, study.salt, ids) if status == Item.Status.LIVE}
         for image, frame, is_reference in chunk:
-            sha256, extension, *own_size = files[image]
+            sha256, extension, own_size = files[image]
             if is_reference:
                 path = renditions.reference_path_of(study.salt, image, *frame.size)
                 size, fit = renditions.scaled(own_size, max(frame.size)), ""

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from django.core.files.storage import default_storage
@@ -30,7 +29,7 @@ class Order(NamedTuple):
     fit: str
 
 
-def scaled(shape: Sequence[float], side: int | None) -> Size:
+def scaled(shape: tuple[float, float], side: int | None) -> Size:
     """That shape with `side` as its longer side or, by default, its own within SMALLEST and LARGEST."""
     longer = max(shape)
     factor = (side or min(max(longer, SMALLEST), LARGEST)) / longer

@@ -75,9 +75,8 @@ def usable(study: Study) -> QuerySet[Item]:
     own = Output.objects.filter(image=OuterRef("image"), prompt=OuterRef("item__prompt"))
     unfit = ~Q(image__in=outputs(study).values("image")) | (Q(slot=F("item__right_slot")) & ~Exists(own))
     composed = Exists(Tile.objects.filter(item=OuterRef("item"), slot=OuterRef("slot")))
-    for parts in (slots.filter(~composed), Tile.objects.filter(item__in=slots.values("item"))):
-        stock = stock.exclude(id__in=parts.filter(unfit).values("item"))
-    return stock
+    tiles = Tile.objects.filter(unfit, item__in=slots.values("item"))
+    return stock.exclude(id__in=slots.filter(unfit, ~composed).values("item")).exclude(id__in=tiles.values("item"))
 
 
 def count_possible(study: Study) -> int:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from django.db.models import Exists, OuterRef
+
 from analysis.wording import counted, listed, tally
 from study.config.job_kinds import GENERATION, REFRESH_DECK
 from study.models import Draw, Job, Method, Study
@@ -130,8 +132,8 @@ def _images(study: Study, methods: list[Method]) -> Iterator[Finding]:
 def _unshown(study: Study, methods: list[Method]) -> Iterator[Finding]:
     """Imported images that neither a rater nor a selector would see."""
     samples, sources = study.rules.voting.samples, {name for method in methods for name in method.sources}
-    imports = (method for method in methods if method.kind == Method.IMPORT and method.name not in sources)
-    names = [method.name for method in imports if Draw.objects.filter(method=method, index=samples).exists()]
+    more = study.methods.filter(Exists(Draw.objects.filter(method=OuterRef("pk"), index=samples)), kind=Method.IMPORT)
+    names = [name for name in more.values_list("name", flat=True) if name not in sources]
     if names:
         text = (
             f"Raters see the first {'image' if samples == 1 else f'{samples} images'} of each prompt, and there are "

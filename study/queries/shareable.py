@@ -35,9 +35,8 @@ def shareable_grids(study: Study) -> QuerySet[Image]:
 def shareable_references(study: Study) -> QuerySet[Image]:
     """The photos that raters see beside the images."""
     photos = Image.objects.filter(id__in=study.items.exclude(reference=None).values("reference"))
-    for barred in (withdrawn(study).values("image"), _new_reports(study).values("image"), _flagged(study)):
-        photos = photos.exclude(id__in=barred)
-    return photos
+    photos = photos.exclude(id__in=withdrawn(study).values("image")).exclude(id__in=_flagged(study))
+    return photos.exclude(id__in=_new_reports(study).values("image"))
 
 
 def _new_reports(study: Study) -> QuerySet[ImageReport]:

@@ -3,8 +3,10 @@
 import io
 import random
 import shutil
+import tomllib
 
 import pytest
+import tomlkit
 from PIL import Image as Pillow
 
 from study.actions import applying, copies, methods, pools, reviews, states
@@ -12,7 +14,7 @@ from study.config import studyfile
 from study.errors import UserError
 from study.media import renditions, storage
 from study.models import Image, ImageReport, Output
-from study.queries import availability, readiness, shareable
+from study.queries import availability, readiness, shareable, tiles
 from tests.support.folders import stored_files
 from tests.support.studies import identify, picture, write_study
 
@@ -302,3 +304,45 @@ def test_a_retired_comparison_keeps_its_items_and_gets_no_more(apply, visitor):
     methods.set_retired(study, ("beta", "alpha"), False)
     study.refresh_from_db()
     assert study.deck_size == 6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_any_changes_the_files_are_those_of_the_deck_and_show_the_outputs(apply, media, seed):
+    chance, folder = random.Random(seed), media.parent / "trial"
+    checks = {"count": 1, "exclude_after": 1}
+    study = opened(apply(voting={"samples": 3}, methods=3, image_size=64, checks=checks, photos="photos"))
+    document = tomllib.loads((folder / "study.toml").read_text())
+    for step in range(8):
+        change = chance.choice(["design", "design", "image", "photo", "ruling"])
+        if change == "design":
+            samples, arms = chance.randint(1, 3), chance.randint(1, 3)
+            shown = {"show_prompt": chance.random() < 0.7, "show_reference": chance.random() < 0.5}
+            document["criteria"] = {"a": (RATING["criteria"]["fit"] if arms == 1 else {"question": "?"}) | shown}
+            grid = samples > 1 and chance.random() < 0.6
+            document["voting"] = {"samples": samples, "methods_per_trial": arms, "grid": grid}
+        elif change == "ruling":
+            reviews.review(study, output("alpha", chance.choice(["p1", "p2"])), withdrawn=chance.random() < 0.6)
+        else:
+            name = "photos/p2.png" if change == "photo" else f"beta/p1_{chance.randrange(3)}.png"
+            picture("iota", 100 + step).save(folder / name)
+        (folder / "study.toml").write_text(tomlkit.dumps(document))
+        study = applying.apply(studyfile.read(folder)).study
+        study.refresh_from_db()
+
+        files = {str(path.relative_to(media)) for path in media.glob("[or]*/*/*")}
+        originals, live = {image.path for image in Image.objects.all()}, study.items.filter(status="live")
+        assert originals | availability.paths_of(study.salt, live) <= files
+        assert files <= originals | availability.rendition_paths(study)
+        assert not Image.objects.filter(candidates__draws=None, slots=None).exclude(
+            id__in=study.pool.prompts.values("reference")
+        )
+        voting = study.rules.voting
+        assert not live.filter(tiles.showing(study.reviews.filter(withdrawn=True).values("image")))
+        assert live.exclude(comparison=None).exists()
+        for item in live.exclude(comparison=None):
+            assert item.reference_id == (item.prompt.reference_id if study.rules.shows_reference else None)
+            assert item.slots.count() == voting.methods_per_trial
+            for slot in item.slots.all():
+                numbers = range(voting.samples) if voting.grid else [item.sample]
+                wanted = [output(slot.method.name, item.prompt.key, number).pk for number in numbers]
+                assert tiles.images_in(item, slot.slot) == wanted
