@@ -53,7 +53,7 @@ def page(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _render(request: HttpRequest, study: Study) -> tuple[str, bool]:
     """The template does not get the request, so that nothing of one visitor's is kept for the next."""
-    context = dashboard(request, study, wait=False, public=ON_PUBLIC_PAGE) | {"study": study, "look_cost": ""}
+    context = dashboard(request, study, wait=False, public=ON_PUBLIC_PAGE)
     cached = context["cached"]
     is_waiting = cached is None or (not context["current"] and timezone.now() - cached.counted_at > STALE)
-    return render_to_string("console/public.html", context), is_waiting
+    return render_to_string("console/public.html", context | {"study": study, "look_cost": ""}), is_waiting
