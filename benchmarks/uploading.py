@@ -8,6 +8,7 @@ import os
 import sys
 from copy import copy
 
+import psutil
 import tomlkit
 from loky import cpu_count
 
@@ -45,6 +46,10 @@ def measure_program(site: Installation, code: str, *arguments: object) -> dict[s
     return measure(program, *arguments)
 
 
+def cpu_seconds(server: int) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in psutil.Process(server).children(recursive=True))
+
+
 def main() -> int:
     parser = stage.command_line(__doc__)
     parser.add_argument("--database", choices=stage.DATABASES, default="sqlite")
@@ -64,8 +69,10 @@ def main() -> int:
 
         os.sync()
         applying = measure(here, "apply", folder)
-        site.serve()
+        server = site.serve()
+        before = cpu_seconds(server.pid)
         uploading = measure_program(site, CLIENT, site.url, folder, *METHODS)
+        site_cpu = round(cpu_seconds(server.pid) - before, 2)
         again = measure_program(site, CLIENT, site.url, folder, *METHODS)
         outputs = sorted(stage.query(site, OUTPUTS))
         is_right = len(outputs) == len(paths) and outputs == sorted(stage.query(here, OUTPUTS))
@@ -74,6 +81,7 @@ def main() -> int:
         "cores": cpu_count(),
         "seconds": uploading["seconds"],
         "client_cpu_seconds": uploading["cpu_seconds"],
+        "site_cpu_seconds": site_cpu,
         "client_peak_mb": uploading["peak_mb"],
         "seconds_again": again["seconds"],
         "apply_seconds": applying["seconds"],

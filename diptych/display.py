@@ -43,7 +43,7 @@ class Results(dict[str, Any]):
 
 def of_study(status: JSON, link: str) -> str:
     heading = f"{status['study']} ({status['state']}): {status['prompts']:,} prompts, {status['votes']:,} votes"
-    methods = (({}, name, each["ready"], sum(each["missing"].values())) for name, each in status["methods"].items())
+    methods = [(each, name, each["ready"], sum(each["missing"].values())) for name, each in status["methods"].items()]
     obstacles = status["obstacles"] if status["state"] == "draft" else []
     return (
         f"<p><b>{escape(heading)}</b><br>Raters go to {escape(link)}</p>"

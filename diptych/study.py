@@ -117,7 +117,7 @@ class Study:
         """
         if not isinstance(images, Mapping):
             raise TypeError("Give the images as a dict by prompt id, since their order alone could be mistaken.")
-        groups = {str(key): list(one) if isinstance(one, list | tuple) else [one] for key, one in images.items()}
+        groups = {str(key): _several(given) for key, given in images.items()}
         if len(groups) < len(images):
             raise Error("A prompt's id is given twice, once as a number and once as a text.")
         hashes: dict[str, list[str]] = {key: [] for key in groups}
@@ -247,6 +247,10 @@ class Study:
         self._connection.download(f"/jobs/{job['key']}/file", to)
         self._connection.discard(job)
         return job
+
+
+def _several(given: Any) -> list[Image]:
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def _name_of(key: str, image: Image) -> str:

@@ -51,7 +51,7 @@ def give(
         if method is None:
             with methods.comparing_all(study):
                 method = methods.save_method(study, name, Method.IMPORT, {})
-        stored = {}
+        stored: dict[str, candidates.Stored] = {}
         for some in chunks({sha256 for group in hashes.values() for sha256 in group}):
             stored |= dict(zip(some, candidates.imported([(ids[sha256], sha256) for sha256 in some]), strict=True))
         candidates.import_images(method, {key: [stored[each] for each in group] for key, group in hashes.items()})

@@ -33,7 +33,7 @@ class Home:
         from study.common import database
 
         _apart(database.prepare)
-        self._django = WSGIHandler()
+        self._django: Any = WSGIHandler()
 
     def call(self, method: str, path: str, query: str, content_type: str, body: bytes) -> Reply:
         from django.conf import settings

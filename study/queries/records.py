@@ -41,8 +41,9 @@ def _candidates(method: Method, prompts: Sequence[Prompt]) -> dict[int, list[JSO
         image__in=method.draws.filter(prompt__in=prompts).values("candidate__image"),
         variant__in=scoring.variants(study).values(),
     )
-    for score in own.values("prompt", "image", "scorer", "value", "details", "provenance"):
-        scores[score.pop("prompt"), score.pop("image")].append(score)
+    keys = ("scorer", "value", "details", "provenance")
+    for prompt, image_id, *values in own.values_list("prompt", "image", *keys):
+        scores[prompt, image_id].append(dict(zip(keys, values, strict=True)))
     for draw in draws:
         image = draw.candidate.image
         found[draw.prompt_id].append(

@@ -48,7 +48,7 @@ class Guard:
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if request.path.startswith(API):
-            request.urlconf = settings.API_URLCONF  # type: ignore[attr-defined]
+            request.urlconf = settings.API_URLCONF
         response = self.get_response(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers.setdefault("Cache-Control", "no-store")
