@@ -95,7 +95,7 @@ def with_imports(study: Study, votes: pl.DataFrame, own: Results) -> Results:
     apart = {OWN: own.summary}
     for each in sources.imports:
         # Which of their pairs were identical is not known.
-        as_filed = {
+        as_filed: dict[str, Any] = {
             "identical": None,
             "identical_by_category": None,
             "live": each.live,

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ from study.queries.votes import PICK, kind_of, methods_in
 
 MOST_NAMED = 10
 LARGEST_SAMPLE, LONGEST_MS = 2**15 - 1, 2**31 - 1
+_MATCHED: dict[str, Any] = STORED | {"rater": pl.String}
 _KINDS = {
     CHOICE: "choices between two images",
     GRADED: "graded preferences",
@@ -54,11 +56,11 @@ def matched(study: Study, file: VoteFile, criterion: str | None) -> tuple[pl.Dat
         rows = _answers(part, methods).with_columns(pl.col("trial") + trials + 1).hstack(context[part.rows.row])
         parts.append(rows.filter(~part.void))
         trials, void = trials + part.size, void + int(part.void.sum())
-    rows = pl.concat([pl.DataFrame(schema=STORED | {"rater": pl.String}), *parts], how="diagonal_relaxed")
+    rows = pl.concat([pl.DataFrame(schema=_MATCHED), *parts], how="diagonal_relaxed")
     if rows.is_empty():
         raise UserError("No vote in the file compares two different methods.")
     notes = [f"Left out: {counted(void, 'vote')} with only one method."] if void else []
-    return rows.cast(STORED | {"rater": pl.String}), notes  # type: ignore[arg-type]
+    return rows.cast(pl.Schema(_MATCHED)), notes
 
 
 def _quoted(names: Collection[str]) -> str:
@@ -101,7 +103,9 @@ def _prompts(study: Study, named: pl.Series, texts: dict[str, str]) -> pl.Series
     for pk, key, text in study.pool.prompts.values_list("id", "key", "text").iterator():
         by_key[key] = pk
         by_text[tidy(text)].append(pk)
-    found, unknown, contradicted, ambiguous = {}, [], [], []
+    found, contradicted = {}, []
+    unknown: list[str] = []
+    ambiguous: list[str] = []
     for name in named.drop_nulls().unique():
         same_text = by_text.get(tidy(texts.get(name, name)), [])
         # A table with one empty cell stores its whole numbers as 1.0, 2.0 and so on.

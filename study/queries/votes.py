@@ -46,8 +46,19 @@ _ITEMS = {"id": pl.Int64, "prompt_id": pl.Int64, "sample": pl.Int16, "reference_
 _SLOTS = {"item_id": pl.Int64, "slot": pl.Int8, "same_as": pl.Int8, "method_id": pl.Int64, "image_id": pl.Int64}
 _PROMPTS = {"id": pl.Int64, "key": pl.Categorical, "category": pl.Categorical}
 _STORED: dict[str, Any] = {"layout": pl.Categorical, "answers": pl.Categorical, "asked": pl.Int8}
-_PAIRS = _STORED | {"left_slot": pl.Int8, "right_slot": pl.Int8, "choice": pl.Enum(answers.CHOICES), "margin": pl.Int8}
-_SINGLES = _STORED | {"shown": pl.Int8, "place": pl.Int8, "rating": pl.Int8, "rank": pl.Int8, "picked": pl.Boolean}
+_PAIRS: dict[str, Any] = _STORED | {
+    "left_slot": pl.Int8,
+    "right_slot": pl.Int8,
+    "choice": pl.Enum(answers.CHOICES),
+    "margin": pl.Int8,
+}
+_SINGLES: dict[str, Any] = _STORED | {
+    "shown": pl.Int8,
+    "place": pl.Int8,
+    "rating": pl.Int8,
+    "rank": pl.Int8,
+    "picked": pl.Boolean,
+}
 
 
 def kind_of(criterion: Asked, rules: Rules) -> Kind:

@@ -55,7 +55,7 @@ class Facts:
 def facts_of(contents: Contents) -> Facts:
     """Call this within the consistent read that `contents` came from."""
     study, votes = contents.study, contents.own
-    times = votes["answered_at"].gather([0, -1]) if votes.height else []
+    times = votes["answered_at"].gather([0, -1] if votes.height else [])
     days = [f"{datetime.fromtimestamp(time / 1000, UTC):%Y-%m-%d}" for time in times]
     updated = max([*days, *(f"{each.created_at:%Y-%m-%d}" for each in study.vote_imports.all())])
     voters = set(votes["rater_id"].unique())

@@ -33,7 +33,7 @@ def raters(study: Study, trials: pl.DataFrame, found: Results) -> Iterator[str]:
     recruitment = rules.recruitment or ("" if rules.simulated else RECRUITMENT_GAP)
     yield f"{recruitment}." if recruitment[-1:].isalnum() else recruitment
     if trials.is_empty():
-        yield "There are no votes to count."
+        yield f"There are no votes {'from our own raters ' if study.vote_imports.exists() else ''}to count."
         return
     per_item, per_rater, item = trials.group_by("item_id").len(), trials.group_by("rater_id").len(), words.item(rules)
     whose = "Our own results" if study.vote_imports.exists() else "The results"

@@ -25,10 +25,12 @@ def examples_of(study: Study, votes: pl.DataFrame, shareable: pl.Series) -> list
     barred = votes.filter(pl.any_horizontal(~pictures.is_in(shareable.implode())))["item_id"]
     shown = votes.select("item_id", "prompt_id").filter(~votes["excluded"], ~votes["item_id"].is_in(barred.implode()))
     shown = shown.unique().join(_comparisons(study), on="item_id")
-    groups = {(comparison,): names for comparison, names in study.arms().items()}
+    groups: dict[tuple[int, ...], tuple[str, ...]] = {
+        (comparison,): names for comparison, names in study.arms().items()
+    }
     if study.rules.voting.methods_per_trial == 1:
         voted = methods_in(votes)
-        rated = [(comparison, name) for (comparison,), (name,) in groups.items() if name in voted][:MOST_METHODS]
+        rated = [(comparison, name) for comparison, (name,) in study.arms().items() if name in voted][:MOST_METHODS]
         groups = {tuple(comparison for comparison, _ in rated): tuple(name for _, name in rated)}
     rng, criteria = np.random.default_rng(0), cycle(study.rules.asked)
     examples: list[Example] = []

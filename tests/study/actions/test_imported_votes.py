@@ -97,6 +97,16 @@ def test_the_report_and_datasets_mark_the_source_and_never_have_the_files_raters
     assert ",'=pilot <b>" in (tmp_path / "csv").read_text()
 
 
+def test_a_draft_with_only_imported_votes_has_results_a_dataset_and_a_report(make_study, file, tmp_path):
+    study = make_study(prompts=3, opened=False)
+    import_votes(study, file())
+    assert tally(results(study).to_dict()) == (1, 4, 1, 2)
+    export(study, "hf", tmp_path / "hf")
+    card = (tmp_path / "hf/README.md").read_text()
+    assert "6 side-by-side votes by 2 simulated raters" in card and "Collected with Diptych" not in card
+    assert "no votes from our own raters" in write_report(study, tmp_path / "report").read_text()
+
+
 def test_the_same_votes_are_imported_once_whatever_their_name_order_or_format(study, file, tmp_path):
     import_votes(study, file())
     pl.read_csv(file(EARLIER[::-1])).write_parquet(tmp_path / "again.parquet")

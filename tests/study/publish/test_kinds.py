@@ -290,6 +290,14 @@ def test_a_retired_comparison_keeps_its_results_and_the_paragraph_says_when(make
     assert "After 6 votes, we stopped collecting votes on gamma vs alpha" in paragraph(study)
 
 
+@pytest.mark.parametrize("kind", ["mixed", "best", "ratings"])
+def test_a_study_without_methods_or_votes_has_empty_results(make_study, kind):
+    study = make_study(prompts=1, opened=False, **KINDS[kind])
+    study.comparisons.all().delete()
+    study.methods.all().delete()
+    assert results(study).summary.votes == 0 and "There are no votes to count." in paragraph(study)
+
+
 def test_a_preview_under_earlier_criteria_does_not_disturb_the_votes(make_study, visitor, commands):
     study = make_study(prompts=PROMPTS)
     visitor().join().work(Judge(study), most=1)
