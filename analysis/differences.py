@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from analysis.answers import Scale
 from analysis.boundary import Boundary
@@ -94,13 +95,18 @@ class Gaps(NamedTuple):
         p_value = np.max([boundary.p_value(np.abs(gap) / error, n, df) for error, df in errors[1:]], axis=0)
         p_value = np.fmax(p_value, boundary.p_value(np.abs(gap) / errors[0][0], n, errors[0][1]))
         # As for a win rate, prompts or raters who all side with one method may hide others who would not.
-        typical, single = np.sqrt(gap**2 + self.prompt_variance * (prompts - 1)), np.sqrt(gap**2 + self.spread)
+        typical = np.sqrt(gap**2 + self.prompt_variance * (prompts - 1))
         by_prompt = unseen_prompts((1 - np.abs(gap) / typical) / 2, 1 / prompts, np.inf) * prompts / (prompts - 1)
-        by_rater = unseen_raters((1 - np.abs(gap) / single) / 2, self.rater_concentration, self.raters, n)
-        for size, unseen in ((typical, by_prompt), (single, by_rater)):
+        dissent = special.ndtr(-np.abs(gap) / np.sqrt(self.spread))
+        by_rater = unseen_raters(dissent, self.rater_concentration, self.raters, n)
+        for size, unseen in ((typical, by_prompt), (np.abs(gap) / (1 - 2 * dissent), by_rater)):
             limits = wilson((1 + (gap / size).clip(-1, 1)) / 2, boundary.critical(n) ** 2 * unseen)
             low, high = np.fmin(low, (2 * limits[0] - 1) * size), np.fmax(high, (2 * limits[1] - 1) * size)
             p_value = np.fmax(p_value, boundary.p_value(np.abs(gap / size / np.sqrt(unseen)), n))
+        # One rater who turns the scale round shrinks a gap. This limit never reaches zero, so it changes no test.
+        turned = boundary.critical(n) ** 2 * self.rater_concentration * (1 - 2 * dissent) ** 4
+        shrunk = gap / (1 + 3 * turned)
+        low, high = np.fmin(low, shrunk), np.fmax(high, shrunk)
         enough = (self.raters > 1) & (prompts > 1)
         low, high = (np.where(enough, end, sign * np.inf) for end, sign in ((low, -1), (high, 1)))
         return low.clip(-scale.range), high.clip(max=scale.range), np.where(enough, p_value, np.nan)

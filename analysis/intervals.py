@@ -19,7 +19,7 @@ MINORITY_CLUSTERS = 2
 # The share of raters whom an interval suspects of choosing at random, even where the votes show none.
 CLICKERS = 0.04
 # A mean of values that hardly vary still allows for so many unseen prompts or raters.
-UNSEEN = 3
+UNSEEN_PROMPTS, UNSEEN_RATERS = 4, 6
 
 Interval = tuple[float, float]
 
@@ -210,6 +210,7 @@ def weigh_values(group: np.ndarray, groups: int, values: np.ndarray, clusters: t
 
     Other values vary less, so the floor shrinks with them. But a few prompts or raters that all give one value may hide
     others that would not. An unseen prompt may give any value, and an unseen rater may turn the scale round.
+    As for rates, raters are doubted only as far as their answers are unanimous.
     """
     n = np.bincount(group, minlength=groups)
     mean = np.bincount(group, values, groups) / n
@@ -217,11 +218,13 @@ def weigh_values(group: np.ndarray, groups: int, values: np.ndarray, clusters: t
     evidence = _evidence(n, mean, by_rater, by_prompt, by_cell)
     # One imagined win or loss joins the values, so that their variance is never taken for zero.
     sameness = np.nan_to_num(np.bincount(group, values * (1 - values), groups) / (mean * (1 - mean))) / (n + 1)
-    for_prompts, for_raters = (
-        np.minimum(UNSEEN * way.concentration, 1) * way.concentration for way in (by_prompt, by_rater)
+    per_prompt, per_rater, raters = by_prompt.concentration, by_rater.concentration, by_rater.clusters
+    unanimity = np.clip(3 * sameness - 1.5, 0, 1) ** 2 * raters / np.maximum(raters - 1, 1)
+    unseen = np.maximum(
+        sameness * np.minimum(UNSEEN_PROMPTS * per_prompt, 1) * per_prompt,
+        unanimity * (2 * mean - 1) ** 2 * np.minimum(UNSEEN_RATERS * per_rater, 1) * per_rater,
     )
-    unseen = sameness * np.maximum(for_prompts, (2 * mean - 1) ** 2 * for_raters)
-    return replace(evidence, least=(1 - sameness) * evidence.least + unseen, dispersion=1 - sameness)
+    return replace(evidence, least=np.maximum(evidence.least, 1 / n + unseen) - sameness / n, dispersion=1 - sameness)
 
 
 def _evidence(n: np.ndarray, rate: np.ndarray, by_rater: OneWay, by_prompt: OneWay, by_cell: OneWay) -> Evidence:

@@ -12,7 +12,7 @@ from scipy.sparse import csgraph
 
 from analysis.answers import encode_answers
 from analysis.boundary import Boundary
-from analysis.intervals import cr2_terms, degrees_of_freedom, unseen_dependence
+from analysis.intervals import cr2_terms, degrees_of_freedom, unseen_dependence, unseen_raters
 from analysis.votes import TIE, Votes, densify
 from analysis.wording import listed
 
@@ -153,7 +153,8 @@ def _one_way(
     return _OneWay(sums[0], degrees_of_freedom(*sums[1:]), sums[1])
 
 
-def _half_widths(group: _Group, scores: np.ndarray, n: np.ndarray, boundary: Boundary) -> np.ndarray:
+def _half_widths(group: _Group, scores: np.ndarray, n: np.ndarray, boundary: Boundary, ordered: bool) -> np.ndarray:
+    """`ordered` says that the votes come from trials of several images."""
     chance = special.expit(scores[group.first] - scores[group.second])
     spread = chance * (1 - chance)
     covariance = group.covariance(n * spread)
@@ -177,6 +178,13 @@ def _half_widths(group: _Group, scores: np.ndarray, n: np.ndarray, boundary: Bou
     # In log-odds Wilson's interval is Wald's times asinh(x)/x, so two methods get the floor that their win rate has.
     x = z * np.sqrt(least / (4 * minority * (1 - minority)))
     doubted = z * error * np.sqrt(least * votes) * np.arcsinh(x) / x
+    if ordered:
+        # A rater who orders the images the other way round upsets every pair at once, which shrinks all the scores.
+        unseen = unseen_raters(minority, by_rater.concentration, raters, votes)
+        turned = min(np.fmax(z**2 * np.sqrt(unseen * by_rater.concentration), 0).max(), 0.5)
+        if turned:
+            shrunk = _fit(group, n, n * (chance + turned * (1 - 2 * chance)))
+            doubted = np.maximum(doubted, np.abs(scores - shrunk))
     return np.maximum(clustered, np.maximum(z * error, doubted))
 
 
@@ -206,7 +214,7 @@ def _standing(method: str, votes: int, score: float, half_width: float) -> Stand
     return Standing(method, votes, score, (score - half_width, score + half_width), elo, (elo - reach, elo + reach))
 
 
-def _rank_group(group: _Group, boundary: Boundary) -> Ranking:
+def _rank_group(group: _Group, boundary: Boundary, ordered: bool) -> Ranking:
     n, points = np.bincount(group.pair), np.bincount(group.pair, POINTS[group.outcome])
     votes = group.per_method(n, n).astype(int)
     note = _obstacle(group, n, points)
@@ -214,7 +222,7 @@ def _rank_group(group: _Group, boundary: Boundary) -> Ranking:
         order = np.argsort(-group.per_method(points, n - points) / votes, kind="stable")
         return Ranking([Standing(group.methods[i], int(votes[i])) for i in order], note)
     scores = _fit(group, n, points)
-    half_widths = _half_widths(group, scores, n, boundary.shared(votes))
+    half_widths = _half_widths(group, scores, n, boundary.shared(votes), ordered)
     standings = list(map(_standing, group.methods, votes.tolist(), scores.tolist(), half_widths.tolist()))
     bare = [standing.method for standing in standings if standing.ci is None]
     if bare:
@@ -249,5 +257,6 @@ def rank(votes: Any, *, live: bool = False, planned_votes: int | None = None, al
     for criterion, part in encode_answers(votes).counted().parts.items():
         boundary = Boundary.after(part.size, alpha, live, planned_votes)
         groups = sorted(_groups(part.votes), key=lambda group: -len(group.methods)) if len(part.votes) else []
-        rankings += [replace(_rank_group(group, boundary), criterion=criterion) for group in groups]
+        ordered = part.kind in ("rank", "pick")
+        rankings += [replace(_rank_group(group, boundary, ordered), criterion=criterion) for group in groups]
     return rankings

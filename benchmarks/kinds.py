@@ -22,8 +22,8 @@ from benchmarks.shapes import SHAPES, Shape
 STRENGTHS = np.array([0.9, 0.3, -0.3, -0.9])
 SAMPLES, RATERS_PER_ITEM = 4, 3
 TRUTH_TRIALS, ROWS_PER_BATCH, MOST_TRIALS = 300_000, 400_000, 1200
-# Rankings and picks give about four intervals of a kind, and ratings three, so these take fewer studies.
-INTERVALS_PER_STUDY = {"graded": 2, "rank": 4, "pick": 4, "scale": 3, "yes-or-no": 3, "samples": 1, "majority": 1}
+# A study of four methods gives at least four intervals of each measure, so fewer studies will do.
+INTERVALS_PER_STUDY = {"rank": 4, "pick": 4, "scale": 4, "yes-or-no": 4}
 WATCHED = Shape(1000, 50, 200, Population())
 LOOKS = (0.1, 0.2, 0.35, 0.5, 0.75, 1)
 
@@ -206,7 +206,7 @@ def _held_at_every_look(kind: str, studies: int, rng: np.random.Generator) -> di
 def coverage(kind: str, shapes: dict[str, Shape], intervals: int, seed: int) -> dict[str, dict[str, dict[str, float]]]:
     """For each measure and shape, how often about so many intervals held the truth, and their mean width."""
     rng, simulate = np.random.default_rng([seed, zlib.crc32(kind.encode())]), KINDS[kind]
-    studies, judged = max(intervals // INTERVALS_PER_STUDY[kind], 1), defaultdict(list)
+    studies, judged = max(intervals // INTERVALS_PER_STUDY.get(kind, 1), 1), defaultdict(list)
     known: dict[Population, dict[Any, float]] = {}
     for name, given in shapes.items():
         shape, people = replace(given, votes=min(given.votes, MOST_TRIALS)), replace(given.people, activity_sd=0)
