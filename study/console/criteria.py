@@ -5,6 +5,7 @@ from itertools import combinations, count
 from typing import Any
 
 from study.config.rules import Rules
+from study.models.imported_votes import OWN
 
 JSON = dict[str, Any]
 
@@ -33,7 +34,7 @@ def sections(rules: Rules, found: JSON, progress: JSON) -> list[JSON]:
             ],
             "majorities": [row for row in section["comparisons"] if row["majority"] and row["majority"]["items"]],
             "reach": (-reach, reach),
-            "sources": sources,
+            "sources": sources if any(_has_votes(each) for each in sources if each["source"] != OWN) else [],
         }
         arranged.append(section)
     return arranged
@@ -41,6 +42,10 @@ def sections(rules: Rules, found: JSON, progress: JSON) -> list[JSON]:
 
 def _on(criterion: str | None, found: JSON) -> JSON:
     return {key: [row for row in found[key] if row["criterion"] == criterion] for key in LISTS}
+
+
+def _has_votes(part: JSON) -> bool:
+    return bool(part["means"]) or any(row["wins"] or row["losses"] or row["ties"] for row in part["comparisons"])
 
 
 def _coverage(progress: JSON) -> dict[frozenset[str], JSON]:
