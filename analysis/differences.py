@@ -152,7 +152,7 @@ def _gap(a: _Rated, b: _Rated, by_cell: np.ndarray, raters: int) -> tuple[float,
     weight = (np.bincount(a.rater, weight_a, raters) + np.bincount(b.rater, weight_b, raters)) / (2 * prompts)
     variance, *sums = (term.sum() for term in cr2_terms(residual, weight))
     from_raters = variance - within, degrees_of_freedom(*sums), sums[0], max(np.sum(squares - means**2), 0)
-    return counts.sum(), np.count_nonzero(weight), prompts, gap, between, *from_raters
+    return counts.sum(), int(np.count_nonzero(weight)), prompts, gap, between, *from_raters
 
 
 def weigh_gaps(

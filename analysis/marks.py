@@ -124,7 +124,7 @@ def encode_marks(frame: pl.DataFrame, rows: Rows, column: str) -> Marks:
     names = as_text(frame["method"])
     methods = names.unique().cast(pl.String).sort()
     marks = Marks(
-        **rows.context() | {"methods": methods.to_list()},
+        **rows.context(methods=methods.to_list()),
         method=positions(names, methods),
         value=numeric(frame, column, rows.row),
         trial=np.arange(frame.height, dtype=np.int32),

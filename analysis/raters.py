@@ -75,10 +75,9 @@ def influence(votes: Any, comparisons: Sequence[Pair] | None = None) -> list[Inf
     return [each for name, part in kept.parts.items() for each in _influence(name, part.votes, sides[name])]
 
 
-def _most_moved(
-    owner: np.ndarray, rater: np.ndarray, n: np.ndarray, total: np.ndarray, known: int
-) -> list[tuple[Any, ...]]:
+def _most_moved(sums: tuple[np.ndarray, ...], known: int) -> list[tuple[Any, ...]]:
     """From each rater's count and sum in each group: the group, its weightiest rater, and its mean with and without."""
+    owner, rater, n, total = sums
     all_n, all_total = np.bincount(owner, n)[owner], np.bincount(owner, total)[owner]
     means = {"mean": all_total / all_n, "without": (all_total - total) / np.maximum(all_n - n, 1)}
     return (
@@ -95,8 +94,8 @@ def _influence(criterion: str | None, kept: Votes, comparisons: list[Pair]) -> l
     decisive = arranged.outcome < TIE
     sums = tally(arranged.comparison[decisive], kept.rater.codes[decisive], arranged.outcome[decisive] == LEFT)
     return [
-        Influence(*arranged.pairs[index], criterion, kept.rater.labels[who], rate, without)
-        for index, who, rate, without in _most_moved(*sums, len(kept.rater.labels))
+        Influence(comparisons[index][0], comparisons[index][1], criterion, kept.rater.labels[who], rate, without)
+        for index, who, rate, without in _most_moved(sums, len(kept.rater.labels))
     ]
 
 
@@ -110,7 +109,7 @@ def rating_influence(ratings: Any) -> list[RatingInfluence]:
             sums = keys // span, keys % span, np.bincount(member), np.bincount(member, marks.value)
             found += [
                 RatingInfluence(marks.methods[index], criterion, marks.rater.labels[who], mean, without)
-                for index, who, mean, without in _most_moved(*sums, len(marks.rater.labels))
+                for index, who, mean, without in _most_moved(sums, len(marks.rater.labels))
             ]
     return found
 

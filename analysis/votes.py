@@ -54,9 +54,9 @@ class Rows:
     def _columns(self, of: type["Rows"], rows: np.ndarray | slice) -> dict[str, Any]:
         return {each.name: getattr(self, each.name)[rows] for each in fields(of) if each.name != "methods"}
 
-    def context(self, rows: np.ndarray | slice = slice(None)) -> dict[str, Any]:
+    def context(self, rows: np.ndarray | slice = slice(None), **changed: Any) -> dict[str, Any]:
         """The fields that every kind of answer has."""
-        return {"methods": self.methods, **self._columns(Rows, rows)}
+        return {"methods": self.methods, **self._columns(Rows, rows), **changed}
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, **self._columns(type(self), rows))
@@ -231,7 +231,7 @@ def encode_votes(frame: pl.DataFrame, rows: Rows) -> Votes:
     methods = pl.concat([side.unique().cast(pl.String) for side in (left, right)]).unique().sort()
     choice = _choices(frame["choice"], rows.row)
     return Votes(
-        **rows.context() | {"methods": methods.to_list()},
+        **rows.context(methods=methods.to_list()),
         left=positions(left, methods),
         right=positions(right, methods),
         choice=choice,

@@ -101,13 +101,7 @@ def _marks(table: pl.DataFrame, found: Mapping[str, str], words: Mapping[str, st
         values.answered(table[name], words) for name in columns
     )
     if columns == ["picked"]:
-        # People mark the best image, and leave the others blank.
-        table = table.with_columns(
-            pl.when(pl.col("method").is_not_null())
-            .then(pl.col("picked").fill_null("no"))
-            .otherwise("picked")
-            .alias("picked")
-        )
+        table = values.unticked(table)
     answered = table.filter(pl.any_horizontal(pl.col(columns).is_not_null()))
     marks = answered.remove(pl.any_horizontal(pl.col(columns).eq_missing(SKIP)))
     _require(marks, ("method",), found, file)

@@ -1,6 +1,7 @@
 """What a file's ratings, ranks, picks and margins mean."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 import polars as pl
@@ -8,9 +9,13 @@ import polars as pl
 from analysis.errors import InputError
 from analysis.tables import NO_NUMBER, ROW
 from analysis.votefiles.cells import TRUTH, checked, mapped
+from analysis.votefiles.choices import SKIP
 
 # Forms export a point of a scale with its label, as “4 - Good”, and people write places as “1st” or “#1”.
-_NUMBER = re.compile(r"#?([+-]?\d{1,9}(?:[.,]\d+)?)(?:st|nd|rd|th|\.|\s*[-–—:=.()]\s*[^\W\d].*|\s+[^\W\d]\D*)?")
+_NUMBER = re.compile(
+    r"#?([+-]?[0-9]{1,9}(?:[.,][0-9]+)?(?:e[+-]?[0-9]{1,2})?)"
+    r"(?:st|nd|rd|th|\.|\s*[-–—:=.()]\s*[^\W\d].*|\s+[^\W\d]\D*)?"
+)
 _TICKS = TRUTH | dict.fromkeys(["x", "y", "✓", "✔", "1.0"], "yes") | dict.fromkeys(["n", "0.0"], "no")
 
 
@@ -25,7 +30,7 @@ def answered(column: pl.Series, words: Mapping[str, str]) -> pl.Series:
 
 
 def _number(cell: str) -> str | None:
-    found = _NUMBER.fullmatch(cell.lower().replace("−", "-"))
+    found = _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell).lower().replace("−", "-"))
     return found and found[1].replace(",", ".")
 
 
@@ -33,6 +38,14 @@ def numbers(table: pl.DataFrame, name: str, file: str, advice: str = "") -> pl.S
     """Nobody writes a rating or a rank with thousands, so a comma is a decimal one."""
     values = mapped(table[name], _number).cast(pl.String).cast(pl.Float64)
     return checked(table, values, "a number", file, advice)
+
+
+def unticked(table: pl.DataFrame) -> pl.DataFrame:
+    """People mark the best image and leave the others blank. A trial that is all blank was not answered."""
+    keys = [name for name in ("rater", "prompt", "sample", "trial", "criterion") if name in table]
+    said = pl.col("picked").ne(SKIP).fill_null(False).any()
+    wanted = (said.over(keys) if keys else said) & pl.col("method").is_not_null()
+    return table.with_columns(picked=pl.when(wanted).then(pl.col("picked").fill_null("no")).otherwise("picked"))
 
 
 def ticks(table: pl.DataFrame, file: str) -> pl.Series:

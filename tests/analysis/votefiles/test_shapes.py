@@ -30,17 +30,18 @@ def test_every_shape_in_one_file_reads_as_the_table_itself(tmp_path, suffix):
 
 
 def test_ratings_are_read_as_forms_and_spreadsheets_write_them(read):
-    cells = ["4", "4.0", "4 - Good", "5 (Excellent)", "3,5", " 2 ", "Poor", "N/A", "", "?"]
+    cells = ["4", "4.0", "4 - Good", "5 (Excellent)", "3,5", " ２ ", "2E+00", "Poor", "N/A", "", "?"]
     text = "Worker;Caption;Model;Score / " + " / ".join(f"w;p;m;{cell}" for cell in cells)
     file = read(text, choices={"poor": "1", "?": "skip"})
-    assert file.votes["rating"].to_list() == [4, 4, 4, 5, 3.5, 2, 1]
+    assert file.votes["rating"].to_list() == [4, 4, 4, 5, 3.5, 2, 2, 1]
     assert "“score” as rating" in file.notes[0] and "3 rows, 2 with a blank rating and 1 with one" in file.notes[1]
 
 
 def test_places_and_ticks_are_read_as_people_write_them(read):
     ranked = read("rater,prompt,method,rank,score / r,p,a,1st,0.9 / r,p,b,#2,0.1 / r,p,c,3.,0.5")
     assert ranked.votes["rank"].to_list() == [1, 2, 3] and "rating" not in ranked.votes
-    picked = read("rater,prompt,method,best / r,p,a, / r,p,b,X / r,p,c,")
+    picked = read("rater,prompt,method,best / r,p,a, / r,p,b,X / r,p,c, / r,q,a, / r,q,b, / r,q,c,")
+    assert "3 rows with a blank pick" in picked.notes[1]
     assert [(each.method, each.share) for each in summarise(picked.answers).picks] == [("b", 1), ("a", 0), ("c", 0)]
 
 
