@@ -5,7 +5,7 @@ from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext as _
 
 from study.actions import dealing, raters, states, throttle
-from study.models import Rater, Study
+from study.models import Consent, Rater, Study
 from study.rater import access, wording
 from study.rater.pages import links, see, show
 
@@ -25,7 +25,7 @@ def welcome(request: HttpRequest, study: Study, panel_id: str | None) -> HttpRes
     if request.method != "POST":
         return _form(request, study, None)
     consent = study.consents.latest()
-    if request.POST.get("version", str(consent.version)) != str(consent.version):
+    if any(request.POST.get(name, value) != value for name, value in _terms(study, consent).items()):
         return _form(request, study, None, _("This text changed while you were reading. Please look over it again."))
     error = _refusal(request, study)
     return _form(request, study, None, error) if error else enter(request, raters.join(study, consent, panel_id))
@@ -47,7 +47,7 @@ def enter(request: HttpRequest, rater: Rater) -> HttpResponse:
 def _form(request: HttpRequest, study: Study, rater: Rater | None, error: str = "") -> HttpResponse:
     consent = study.consents.latest()
     context = {
-        "version": consent.version,
+        "terms": _terms(study, consent),
         "instructions": wording.html(study, consent.instructions),
         "consent": wording.html(study, consent.text),
         "questions": [wording.own(each.question) for each in study.rules.asked],
@@ -55,6 +55,13 @@ def _form(request: HttpRequest, study: Study, rater: Rater | None, error: str = 
         "error": error,
     }
     return show(request, "welcome", study, rater, 403 if error else 200, **context)
+
+
+def _terms(study: Study, consent: Consent) -> dict[str, str]:
+    """What a rater agrees to. The form sends it back, in case it changes while they read."""
+    practice = study.rules.practice
+    pass_mark = f"{practice.must_get_right}of{len(practice.trials)}" if practice else "none"
+    return {"version": str(consent.version), "practice": pass_mark}
 
 
 def _declined(request: HttpRequest, study: Study, rater: Rater | None) -> HttpResponse:

@@ -84,6 +84,7 @@ export class Display {
     showCard(this.card, this.#step, this.#images);
     setTrial({ painted: true });
     fit();
+    scrollTo(0, 0); // Long labels make the page scroll.
     if (this.#shownAt !== null) return;
     const turn = this.#turn;
     this.#shownAt = performance.now();

@@ -56,7 +56,7 @@ function imageWidth(step, each) {
 
 function showsWholePrompt(step, each) {
   arrange(step, each);
-  return prompt.scrollHeight <= prompt.clientHeight + 1;
+  return [prompt, page].every((box) => box.scrollHeight <= box.clientHeight + 1);
 }
 
 function arrange([shrink, widen], each) {

@@ -179,7 +179,7 @@ def test_the_best_of_six_and_trials_with_fewer_since_some_images_are_identical(b
 
 
 def test_ratings_by_key_and_by_label_in_a_language_that_runs_right_to_left(make_study, begin):
-    make_study(language="ar", **RATING)
+    make_study(language="ar", texts=["A keeper in a yellow raincoat holds three red lanterns. " * 2], **RATING)
     page = begin()
     showing(page)
     accessible(page)

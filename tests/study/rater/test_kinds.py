@@ -10,9 +10,10 @@ from django.utils.html import strip_tags
 
 from study.actions import states
 from study.config.rules import Rules
-from study.models import ImageReport, Trial
+from study.models import ImageReport, Rater, Trial
 from study.rater import ballots
 from tests.support.kinds import MIXED, RANKING, RATING, stored_answers
+from tests.support.studies import picture
 
 
 def submit(rater, **fields):
@@ -155,3 +156,15 @@ def test_a_label_with_a_number_of_its_own_has_that_key(labels, keys):
     scale = ballots.context(rules, ballots.Card("0", "a kite", ["/i/a.jpg"]))["view"]["scale"]
     assert "".join(step["keys"] for step in scale) == keys
     assert [int(step["value"]) for step in scale] == list(range(1, len(labels) + 1))
+
+
+def test_nobody_joins_under_a_pass_mark_that_they_have_not_read(make_study, visitor, tmp_path):
+    make_study()
+    rater = visitor()
+    read = dict(re.findall(r'name="(version|practice)" value="(\w+)"', rater.open().content.decode()))
+    for name in ("alpha", "beta"):
+        picture(name, 1).save(tmp_path / "trial" / f"{name}.png")
+    trial = {"prompt": "a kite", "images": ["alpha.png", "beta.png"], "answer": 1, "explanation": "It is red."}
+    make_study(practice={"must_get_right": 1, "trials": [trial]})
+    assert "This text changed" in rater.join(**read).page and not Rater.objects.exists()
+    assert "Practice 1 of 1" in rater.join().page
