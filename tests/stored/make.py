@@ -20,6 +20,7 @@ import requests
 
 from benchmarks.console import log_in
 from benchmarks.installation import installed
+from tests.stored import make_designs
 from tests.support.studies import Visitor, write_study
 
 RULES = {
@@ -37,7 +38,7 @@ def main(out, source):
         shutil.copy(file.parent / "alpha/p1.png", file.parent / "gamma/p1.png")  # An identical pair.
         (file.parent / "beta/p6.png").unlink()  # A missing image.
         diptych.serve("run", file)
-        expected = _use(diptych)
+        expected = _use(diptych) | {"designs": make_designs.add(diptych)}
         diptych.close()
         tidying = (f"{model}.objects.all().delete()" for model in ("Worker", "Throttle", "Invitation", "Session"))
         diptych.python("; ".join(["from django.contrib.sessions.models import Session", *tidying]))
@@ -45,6 +46,7 @@ def main(out, source):
         _pack(diptych.home, out / "home.zip")
         expected["results"] = diptych.json("results", "trial")
         diptych.run("export", "trial", "--out", out / "votes.csv")
+        diptych.run("export", make_designs.SLUG, "--out", out / "designs.csv")
         (out / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 

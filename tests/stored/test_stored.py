@@ -45,6 +45,19 @@ def logged_in(installation):
     return browser
 
 
+def check_designs(installation, stored, expected):
+    installation.run("export", "designs")
+    assert_has_columns((installation.folder / "designs.csv").read_text(), (stored / "designs.csv").read_text())
+    for answers in ("survey", "practice"):
+        assert installation.run("raters", answers, "designs") == expected[answers]
+    rater = Visitor(requests.Session(), "designs", installation.url)
+    rater.client.cookies.update(expected["cookies"])
+    assert rater.hand()["cards"] == expected["cards"]
+    card = expected["cards"][0]
+    assert all(rater.client.get(installation.url + link).ok for link in (*card["images"], card["reference"]))
+    assert rater.send(card["trial"], ["312", "1"]) == "stored"
+
+
 def check(installation, stored):
     expected = json.loads((stored / ("rater.json" if stored == FIRST_RELEASE else "expected.json")).read_text())
     before = installation.json("results", "trial")
@@ -52,6 +65,8 @@ def check(installation, stored):
     assert_has_columns((installation.folder / "trial.csv").read_text(), (stored / "votes.csv").read_text())
 
     installation.serve()
+    if "designs" in expected:
+        check_designs(installation, stored, expected["designs"])
     browser = requests.Session()
     browser.cookies.update(expected["cookies"])
     rater = Visitor(browser, base=installation.url)
@@ -82,7 +97,7 @@ def test_a_stored_home_opens(tmp_path, stored):
 
 @each_stored
 def test_a_stored_backup_restores(diptych, stored):
-    assert "Restored 1 study" in diptych.run("restore", stored / "backup.zip")
+    assert re.search("Restored (1 study|2 studies)", diptych.run("restore", stored / "backup.zip"))
     check(diptych, stored)
 
 
