@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
+from django.core.files.uploadhandler import MemoryFileUploadHandler
 from django.http import HttpRequest
 from ninja.errors import HttpError
 from ninja.parser import Parser
@@ -41,6 +42,13 @@ class Parsed(Parser):
         return cast(Request, request).json
 
 
+class InMemory(MemoryFileUploadHandler):
+    """For files of any size, which the limit on a call bounds. They are decoded at once, so a disk would only cost."""
+
+    def handle_raw_input(self, *_: Any, **__: Any) -> None:
+        self.activated = True
+
+
 def as_caller(view: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(view)
     def act(request: Request, **arguments: Any) -> Any:
@@ -60,7 +68,9 @@ def _read(request: Request) -> None:
         raise HttpError(413, f"A request may hold {MAX_CALL_BYTES // 2**20} MB at most. Send it in parts.")
     request.json = None
     _require_storable([request.path, *request.GET.values()])
-    if length and request.content_type != "multipart/form-data":
+    if request.content_type == "multipart/form-data":
+        request.upload_handlers = [InMemory(request)]
+    elif length:
         request._body = request.read()  # `body` would apply the limit that is meant for forms.
         try:
             request.json = json.loads(request.body)
