@@ -262,7 +262,9 @@ def _diluted(rates: Rates, share: np.ndarray, fewest: np.ndarray, most: np.ndarr
         # Two forms of one root of a quadratic; each is 0/0 somewhere that the other is not.
         outward, inward = (lead + sign * root) / (1 - relative), (lead**2 - error**2) / (lead - sign * root)
         joined = np.clip(share * np.where(sign * reach >= 0, outward, inward), -most * centre, most * (1 - centre))
-        return np.where(diluted, centre + np.where(np.isnan(rates.p_value), reach * most, joined), bound)
+        untold = np.isnan(rates.p_value) | (share == 0)
+        limits = np.where(untold, np.where(sign * reach > 0, reach * most, 0), joined)
+        return np.where(diluted, centre + limits, bound)
 
     rate = np.where(diluted, centre + np.where(share == 0, 0, share * lead), rates.rate)
     return replace(rates, rate=rate, low=limit(rates.low, -1), high=limit(rates.high, 1))

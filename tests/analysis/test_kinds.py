@@ -10,7 +10,8 @@ import pytest
 import statsmodels.api as sm
 from statsmodels.stats.multitest import multipletests
 
-from analysis import InputError, Question, curve, decided, summarise
+from analysis import InputError, Question, curve, decided, examine, summarise
+from analysis.exhibits.tables import all_tables
 from tests.support.answers import graded, marked, picks, rankings, ratings
 from tests.support.votes import crossed, rows, tournament, with_counts
 
@@ -224,3 +225,28 @@ def test_the_curve_sets_each_method_against_the_baseline_in_the_order_given():
     early, late = curve(found)
     assert (early.method, early.value, late.method, late.value) == ("early", pytest.approx(0.4), "late", 0.7)
     assert early.ci == (1 - found.comparisons[0].ci[1], 1 - found.comparisons[0].ci[0])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(24))
+def test_any_small_table_gives_finite_results_whose_intervals_hold_their_estimates(seed):
+    rng = np.random.default_rng(seed)
+    size, raters, prompts = (int(rng.choice(sizes)) for sizes in ([1, 2, 5, 40], [1, 2, 9], [1, 2, 9]))
+    table = [rankings, picks, ratings, graded][seed % 4](size, raters=raters, prompts=prompts, seed=seed)
+    if "rank" in table:
+        table = table.with_columns(pl.col("rank") // int(rng.choice([1, 2, 9])))
+    table = table.with_columns(excluded=pl.col("rater").cast(pl.String).str.ends_with("1"))
+    table = table.drop([[], ["rater"], ["prompt"]][seed % 3])
+    found = examine(table, majority=True, live=seed % 5 == 0, identical={("a", "b"): (int(rng.integers(4)), 3)})
+    summary = json.loads(json.dumps(found.summary.to_dict(), allow_nan=False))
+    majorities = [each["majority"] for each in summary["comparisons"]]
+    for each in [
+        *majorities,
+        *(row for name in ("means", "differences", "mean_ranks", "picks") for row in summary[name]),
+    ]:
+        for name in ("rate", "mean", "difference", "mean_rank", "share"):
+            for prefix in ("", "overall_"):
+                if each.get(prefix + name) is not None:
+                    low, high = each[f"{prefix}ci"]
+                    assert low - 1e-9 <= each[prefix + name] <= high + 1e-9
+    assert all(len(each.rows) == each.data.height for each in all_tables(found))
