@@ -54,6 +54,7 @@ def test_two_dicts_of_images_become_a_link_results_and_datasets(study, visitor, 
     study.close()
     assert (study.export("hf", tmp_path / "dataset") / "README.md").exists()
     assert "README.md" in zipfile.ZipFile(study.export("hf", tmp_path / "dataset.zip")).namelist()
+    assert any(study.export("report", tmp_path / "report").glob("*.html"))
     with pytest.raises(client.Error, match="already exists"):
         study.export("hf", tmp_path / "dataset")
     with pytest.raises(client.Error, match="has votes"):

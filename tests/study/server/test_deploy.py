@@ -75,7 +75,7 @@ def test_every_service_has_a_health_check_and_a_user_other_than_root():
 def test_the_proxy_and_the_server_agree_on_request_sizes():
     found = re.findall(r"(?:max_size|request_buffers) (\d+)([KMG])iB", (DOCKER / "Caddyfile").read_text())
     limits = [int(number) * 1024 ** " KMG".index(unit) for number, unit in found]
-    assert limits == [middleware.MAX_UPLOAD_BYTES, middleware.MAX_REQUEST_BYTES, middleware.MAX_FORM_BYTES]
+    assert limits == [getattr(middleware, f"MAX_{name}_BYTES") for name in ("CALL", "UPLOAD", "REQUEST", "FORM")]
 
 
 def test_every_environment_variable_is_documented():
