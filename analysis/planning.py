@@ -137,7 +137,7 @@ class Design:
                 f"Two of {self.methods} methods differ by {self.difference:g} in the middle of a scale from 1 to "
                 f"{self.labels}, and all are rated on the same prompts.",
                 f"Ratings of all methods move with the rater (standard deviation {people.leniency_sd:g} in log-odds) "
-                f"and the prompt ({people.difficulty_sd:g}). The scale spans {SCALE_SPAN}.",
+                f"and the prompt ({people.difficulty_sd:g}). The whole scale spans {SCALE_SPAN} in log-odds.",
             ]
         said = [
             f"The true win rate is {percent(self.win_rate)} among pairs that are shown and not tied, "

@@ -225,7 +225,10 @@ def crowd_warnings(votes: pl.DataFrame, checks: pl.DataFrame | None = None) -> l
                 break
     rows, several = np.arange(votes.height), "rank" in votes or "picked" in votes
     if several:
-        rows = np.concatenate([part.heads.row for part in encode_answers(votes).parts.values()])
+        keys = [name for name in ("criterion", "rater", "prompt", "sample", "trial") if name in votes]
+        rows = (
+            np.flatnonzero(votes.select(pl.struct(pl.col(keys)).is_first_distinct()).to_series()) if keys else rows[:1]
+        )
     times = _milliseconds(votes, rows)
     times = (times.filter(~votes["excluded"].gather(rows)) if "excluded" in votes else times).drop_nulls()
     hasty, rated = int((times < HASTY_MS).sum()), "rating" in votes

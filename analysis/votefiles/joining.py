@@ -98,6 +98,8 @@ def joined(files: list[File]) -> VoteFile:
     votes = votes.select(name for name in (*COLUMNS, *MARK_COLUMNS, "response_ms") if name in votes)
     if "excluded" in votes:
         votes = votes.with_columns(pl.col("excluded").fill_null(False))
+    if "trial" in votes and (numbers := votes["trial"].cast(pl.Int64, strict=False)).count() == votes["trial"].count():
+        votes = votes.with_columns(numbers)  # They are coded several times faster than text.
     if "criterion" in votes:
         votes = votes.with_columns(one_case(votes["criterion"]))
     # Where two files turn a pair different ways, the first has its way.
@@ -209,7 +211,8 @@ def _ordered(file: File) -> set[Pair]:
     pairs = set(ordered_pairs(methods, file.constant("baseline")))
     if "trial" not in table:
         return pairs
-    sets = table.group_by("trial").agg(pl.col("method").unique().to_physical().sort(), names="method").unique("method")
+    different = table.group_by("trial").agg(pl.col("method").hash().sum()).unique("method")
+    sets = table.join(different, on="trial", how="semi").group_by("trial").agg(names="method")
     met = {frozenset(pair) for names in sets["names"].to_list() for pair in permutations(set(names), 2)}
     return {pair for pair in pairs if frozenset(pair) in met}
 

@@ -16,6 +16,7 @@ from analysis.votefiles.columns import EXPORTED, NAMES, SPELLINGS, VALUES, VOTE,
 from analysis.wording import counted, listed
 
 _ENDS = ("rating_min", "rating_max")
+_NUMBERED = {"sample", "trial"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,14 @@ def read_file(path: Path, name: str, given: Mapping[str, str], words: Mapping[st
     found = sources(present, given, name)
     # An export of ours spells its names exactly, so two that look alike there are two methods.
     exact = {"rater", "prompt", "prompt_id", "prompt_text", *(found if set(EXPORTED) & set(found) else ())}
-    cells = {ours: mapped(table[theirs], str.strip if ours in exact else tidy) for ours, theirs in found.items()}
+    cells = {
+        ours: mapped(table[theirs], str.strip if ours in exact else tidy)
+        for ours, theirs in found.items()
+        if ours not in _NUMBERED
+    }
+    # A column of numbers with gaps comes out of pandas as 1.0 and 0.0.
+    for ours in _NUMBERED & found.keys():
+        cells[ours] = table[found[ours]].cast(pl.String).str.strip_chars().str.strip_suffix(".0").replace("", None)
     table = table.select(ROW, **cells)
     # In a file of both shapes, a row that names two methods or a choice is a vote.
     is_vote = pl.any_horizontal(pl.col(VOTE).is_not_null()) if "choice" in found else pl.lit(False)
@@ -65,7 +73,6 @@ def read_file(path: Path, name: str, given: Mapping[str, str], words: Mapping[st
     # Times and places only inform a warning, so one that cannot be read is no reason to refuse the votes.
     hints = [hint for hint in ("response_ms", "place") if hint in votes]
     votes = votes.with_columns(pl.col(hints).cast(pl.String).cast(pl.Float32, strict=False))
-    votes = votes.with_columns(mapped(votes[key], _whole) for key in ("sample", "trial") if key in votes)
     used = {ours: theirs for ours, theirs in found.items() if ours in votes}
     notes = _renamed(used, given) + [note for each in read for note in _left_out(each)]
     return File(name, ", ".join(present), found, votes, notes, real)
@@ -78,11 +85,6 @@ class _Read(NamedTuple):
     noun: str
     blank: int
     skipped: int
-
-
-def _whole(cell: str) -> str:
-    """A column of numbers with gaps comes out of pandas as 1.0 and 0.0."""
-    return cell.removesuffix(".0")
 
 
 def _votes(table: pl.DataFrame, found: Mapping[str, str], words: Mapping[str, str], file: str) -> _Read:
