@@ -37,6 +37,7 @@ def pages(study: "Study") -> dict[str, str]:
         *("methods/new/sample/", "methods/new/select/", "comparisons/", "generation/", "gallery/", "gallery/?page=999"),
         *("gallery/?q=number", "review/", "disagreements/", "results/", "results/?detail=1", "raters/"),
         *("raters/?view=flagged", "raters/?q=r", "downloads/", "sharing/", "log/"),
+        *("photos/", "results/earlier/", "answers/"),
     ]
     return (
         {path or "overview": at + path for path in of_study}
