@@ -71,19 +71,20 @@ def _draw(method: Method, records: Records, ids: Mapping[str, int], replace: boo
     had = defaultdict(list)
     for prompt_id, pk in method.draws.filter(prompt__in=records).order_by("index").values_list("prompt", "candidate"):
         had[prompt_id].append(pk)
-    files, further = {}, []
+    replaced, further = {}, []
     for prompt, record in records.items():
         group, before = [stored[_key(each)] for each in record["candidates"]], had[prompt.pk]
-        if before and all(each.candidate == pk for each, pk in zip(group, before, strict=False)):
+        if all(each.candidate == pk for each, pk in zip(group, before, strict=False)):
             further += [(method.pk, prompt.pk, index, each) for index, each in enumerate(group)][len(before) :]
-        elif before and group and not replace:
+        elif replace:
+            replaced[prompt.key] = group
+        else:
             raise _differs(method, prompt)
-        elif group:
-            files[prompt.key] = group
-    candidates.import_images(method, files)
+    if replaced:  # An import reads all that the method has, which every part of a large push cannot afford.
+        candidates.import_images(method, replaced)
     if further:
         candidates.attach(further)
-        _note(method, f"Received {counted(len(further), 'further candidate')} for “{method}”")
+        _note(method, f"Received {counted(len(further), 'image')} for “{method}”")
 
 
 def _select(method: Method, records: Records, replace: bool) -> None:
@@ -116,6 +117,7 @@ def _differs(method: Method, prompt: Prompt) -> UserError:
 
 
 def _note(method: Method, text: str) -> None:
+    method.metrics.all().delete()  # They were measured on fewer outputs.
     history.record(method.study, Event.Kind.IMAGES, text, after={"method": method.name})
     deck.refresh_after_commit(method.study)
 

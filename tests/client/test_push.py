@@ -57,6 +57,7 @@ def generated(make_study, tmp_path):
         for chosen in source.draws.filter(index=1):
             choice = {"source": "plain", "index": 1, "score": 0.25}
             candidates.store_selection(best, chosen.prompt, chosen, choice | {"scorer": {}, "candidates": [choice]})
+        scores.store_metric(best, "fid", Scored(12.5))
         methods.set_comparisons(study, [("best", "alpha")])
         reviews.review(study, study.methods.get(name="alpha").outputs.get(prompt__key="p3").image, withdrawn=True)
     return study
@@ -71,6 +72,7 @@ def test_a_push_brings_everything_and_later_only_what_is_new(generated, server, 
     assert push().records == 12
     there = site.study("pushed")
     assert there.scores()["clip"] == {"plain": {"value": 0, "images": 3}, "best": {"value": 0.25, "images": 3}}
+    assert there.scores()["fid"]["best"]["value"] == 12.5
     there.open()
     assert there.status()["methods"]["alpha"]["missing"] == {"withdrawn": 1}
     rater = Visitor(requests.Session(), "pushed", server.url)
