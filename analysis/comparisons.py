@@ -10,7 +10,7 @@ import numpy as np
 from analysis.answers import Part
 from analysis.boundary import Boundary
 from analysis.errors import InputError
-from analysis.intervals import Interval, numbers, weigh, with_identical, with_ties
+from analysis.intervals import Evidence, Interval, numbers, weigh, with_identical, with_ties
 from analysis.pairing import Arranged, arrange
 from analysis.shares import Majority, Share, grades, majorities
 from analysis.votes import BOTH_BAD, LEFT, RIGHT, TIE, Pair, Votes, densify
@@ -95,16 +95,32 @@ def _note(wins: int, losses: int, ties: int, raters: int, prompts: int, identica
     return None
 
 
+@np.errstate(divide="ignore", invalid="ignore")
+def _cautious(evidence: Evidence, part: Part) -> Evidence:
+    """With the doubts that the kind of answer calls for."""
+    n, least = evidence.n, evidence.least
+    if part.kind == "pick" and n.any():
+        # Two methods that are seldom picked have few votes, which one unseen rater or prompt could outweigh.
+        least = 1 / n + (least - 1 / n) * np.maximum(n[n > 0].mean() / n, 1)
+    return replace(evidence, least=least, wary=part.kind in ("rank", "pick") or len(part.rows.sample.labels) > 1)
+
+
 @np.errstate(invalid="ignore")
 def _tallies(
-    group: np.ndarray, outcome: np.ndarray, votes: Votes, identical: list[tuple[float, float]], boundary: Boundary
+    group: np.ndarray,
+    outcome: np.ndarray,
+    votes: Votes,
+    identical: list[tuple[float, float]],
+    boundary: Boundary,
+    part: Part,
 ) -> list[dict[str, Any]]:
     """The fields of a Tally for each group. An entry of `identical` is (identical, all) pairs, or NaN where unknown."""
     groups = len(identical)
     counts = np.bincount(group.astype(np.int64) * 4 + outcome, minlength=groups * 4).reshape(groups, 4)
     decisive = outcome < TIE
     clusters = tuple(cluster[decisive] for cluster in votes.clusters)
-    rates = weigh(group[decisive], groups, outcome[decisive] == LEFT, clusters).rates(boundary)
+    evidence = weigh(group[decisive], groups, outcome[decisive] == LEFT, clusters)
+    rates = _cautious(evidence, part).rates(boundary)
     same, pairs = np.array(identical, dtype=float).reshape(-1, 2).T
     overall = with_identical(with_ties(rates, group, decisive, votes.clusters, boundary), same, pairs, boundary.alpha)
     known = ~np.isnan(same)
@@ -140,6 +156,7 @@ def _by_category(
     identical: Identical,
     identical_by_category: Mapping[str, Identical],
     boundary: Boundary,
+    part: Part,
 ) -> list[list[CategoryTally]]:
     breakdowns: list[list[CategoryTally]] = [[] for _ in arranged.pairs]
     names, known = votes.category.labels, votes.category.known
@@ -159,7 +176,7 @@ def _by_category(
     same = [_identical(identical_by_category.get(name, {}), arranged.pairs[i], defaults[i]) for i, name in cells]
     if isinstance(boundary.progress, np.ndarray):
         boundary = replace(boundary, progress=boundary.progress[[index for index, _ in cells]])
-    tallies = _tallies(group, arranged.outcome[known], votes.where(known), same, boundary)
+    tallies = _tallies(group, arranged.outcome[known], votes.where(known), same, boundary, part)
     for (index, name), tally in sorted(zip(cells, tallies, strict=True), key=lambda item: item[0]):
         breakdowns[index].append(CategoryTally(category=name, **tally))
     return breakdowns
@@ -183,8 +200,8 @@ def compare(
     arranged = arrange(votes, comparisons)
     boundary = boundary.shared(np.bincount(arranged.comparison, minlength=len(arranged.pairs)))
     same = [_identical(identical, pair) for pair in arranged.pairs]
-    tallies = _tallies(arranged.comparison, arranged.outcome, votes, same, boundary)
-    breakdowns = _by_category(votes, arranged, identical, identical_by_category, boundary)
+    tallies = _tallies(arranged.comparison, arranged.outcome, votes, same, boundary, part)
+    breakdowns = _by_category(votes, arranged, identical, identical_by_category, boundary, part)
     graded = grades(votes, arranged, boundary) if part.kind == "graded" else absent
     verdicts = majorities(votes, arranged, same, boundary) if majority else absent
     return [

@@ -13,7 +13,16 @@ from scipy import special
 
 from analysis.answers import Scale
 from analysis.boundary import Boundary
-from analysis.intervals import Interval, cr2_terms, degrees_of_freedom, numbers, unseen_prompts, unseen_raters, wilson
+from analysis.intervals import (
+    Interval,
+    cr2_terms,
+    degrees_of_freedom,
+    if_one_reverses,
+    numbers,
+    unseen_prompts,
+    unseen_raters,
+    wilson,
+)
 from analysis.marks import Marks
 from analysis.ratings import scarcity
 from analysis.votes import Pair, densify
@@ -103,9 +112,7 @@ class Gaps(NamedTuple):
             limits = wilson((1 + (gap / size).clip(-1, 1)) / 2, boundary.critical(n) ** 2 * unseen)
             low, high = np.fmin(low, (2 * limits[0] - 1) * size), np.fmax(high, (2 * limits[1] - 1) * size)
             p_value = np.fmax(p_value, boundary.p_value(np.abs(gap / size / np.sqrt(unseen)), n))
-        # One rater who turns the scale round shrinks a gap. This limit never reaches zero, so it changes no test.
-        turned = boundary.critical(n) ** 2 * self.rater_concentration * (1 - 2 * dissent) ** 4
-        shrunk = gap / (1 + 3 * turned)
+        shrunk = if_one_reverses(gap, 1 - 2 * dissent, self.rater_concentration, boundary.critical(n))
         low, high = np.fmin(low, shrunk), np.fmax(high, shrunk)
         enough = (self.raters > 1) & (prompts > 1)
         low, high = (np.where(enough, end, sign * np.inf) for end, sign in ((low, -1), (high, 1)))
@@ -151,7 +158,7 @@ def _gap(a: _Rated, b: _Rated, by_cell: np.ndarray, raters: int) -> tuple[float,
     residual = (np.bincount(a.rater, for_a, raters) - np.bincount(b.rater, for_b, raters)) / prompts
     weight = (np.bincount(a.rater, weight_a, raters) + np.bincount(b.rater, weight_b, raters)) / (2 * prompts)
     variance, *sums = (term.sum() for term in cr2_terms(residual, weight))
-    from_raters = variance - within, degrees_of_freedom(*sums), sums[0], max(np.sum(squares - means**2), 0)
+    from_raters = variance - within, float(degrees_of_freedom(*sums)), sums[0], max(np.sum(squares - means**2), 0)
     return counts.sum(), int(np.count_nonzero(weight)), prompts, gap, between, *from_raters
 
 

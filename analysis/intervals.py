@@ -127,6 +127,14 @@ def unseen_raters(
     return np.fmax(doubt * (concentration - 1 / n), 0)
 
 
+def if_one_reverses(lead: np.ndarray, unanimity: np.ndarray, concentration: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """What may be left of a lead, if some raters whom the sample lacks would reverse every answer.
+
+    It never reaches zero, so it changes no test. `unanimity` is from 0, for answers that go both ways equally, to 1.
+    """
+    return lead / (1 + 3 * z**2 * concentration * unanimity**3)
+
+
 def unseen_dependence(
     minority: np.ndarray, by_prompt: np.ndarray, by_rater: np.ndarray, raters: np.ndarray | int, n: np.ndarray
 ) -> np.ndarray:
@@ -145,7 +153,7 @@ class Evidence:
 
     `measured` and `least` are one over the effective number of votes: from the clustered variance, and at the least.
     A mean of values between 0 and 1 is a rate too: `dispersion` is their variance over that of wins and losses.
-    `centre` is the rate that choosing at random gives.
+    `centre` is the rate that choosing at random gives. `wary` allows for a rater who reverses everything.
     """
 
     n: np.ndarray
@@ -158,6 +166,7 @@ class Evidence:
     prompts: np.ndarray
     dispersion: Numbers = 1.0
     centre: Numbers = 0.5
+    wary: bool = False
 
     def _inner_limit(self, z: np.ndarray) -> np.ndarray:
         """The limit on the side of the centre, if raters differ by no more than a few random clickers would make them.
@@ -184,6 +193,10 @@ class Evidence:
         inner, centre = self._inner_limit(z), self.centre
         low = np.where(low > centre, np.minimum(low, inner), low)
         high = np.where(high < centre, np.maximum(high, inner), high)
+        if self.wary:
+            unanimity = np.abs(rate - centre) / np.maximum(centre, 1 - centre)
+            shrunk = centre + if_one_reverses(rate - centre, unanimity, self.rater_concentration, z)
+            low, high = np.fmin(low, shrunk), np.fmax(high, shrunk)
         lead = np.abs(rate - centre) / np.sqrt(centre * (1 - centre))
         p_value = np.fmax(
             boundary.p_value(lead / np.sqrt(self.measured), n, self.df), boundary.p_value(lead / np.sqrt(self.least), n)
@@ -224,7 +237,9 @@ def weigh_values(group: np.ndarray, groups: int, values: np.ndarray, clusters: t
         sameness * np.minimum(UNSEEN_PROMPTS * per_prompt, 1) * per_prompt,
         unanimity * (2 * mean - 1) ** 2 * np.minimum(UNSEEN_RATERS * per_rater, 1) * per_rater,
     )
-    return replace(evidence, least=np.maximum(evidence.least, 1 / n + unseen) - sameness / n, dispersion=1 - sameness)
+    return replace(
+        evidence, least=np.maximum(evidence.least, 1 / n + unseen) - sameness / n, dispersion=1 - sameness, wary=True
+    )
 
 
 def _evidence(n: np.ndarray, rate: np.ndarray, by_rater: OneWay, by_prompt: OneWay, by_cell: OneWay) -> Evidence:

@@ -113,6 +113,19 @@ def test_the_samples_of_a_prompt_are_one_cluster():
     assert width(found.comparisons[0].ci) > 1.3 * width(repeated.comparisons[0].ci)
 
 
+def test_twenty_raters_who_agree_may_hide_one_in_ten_who_would_reverse_every_pick():
+    votes = crossed(20, 40, lambda rater, prompt: "right" if (rater + prompt) % 20 == 0 else "left")
+    picked = pl.concat(
+        votes.select("rater", "prompt", method=side, picked=pl.col("choice") == side) for side in ("left", "right")
+    )
+    found = summarise(picked)
+    assert (
+        found.comparisons[0].win_rate == 0.95
+        and found.comparisons[0].p_value == summarise(votes).comparisons[0].p_value
+    )
+    assert max(found.comparisons[0].ci[0], found.picks[0].ci[0]) < 0.9 * 0.95 + 0.1 * 0.05
+
+
 def test_an_item_goes_to_the_method_with_more_than_half_of_its_votes():
     items = ["left left right", "left left left", "left tie tie", "right right tie", "left right"]
     cast = [f"r{r} p{p // 2} a b {choice}" for p, said in enumerate(items) for r, choice in enumerate(said.split())]
