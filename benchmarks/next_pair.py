@@ -145,10 +145,11 @@ def measure(browser: Browser, design: Design, presses: int) -> dict[str, Any]:
 def main() -> int:
     parser = stage.command_line(__doc__)
     parser.add_argument("--kind", action="append", choices=DESIGNS, help="only this kind of study; may be repeated")
+    parser.add_argument("--presses", type=int, default=60, help="how many to time in each kind")
     options = parser.parse_args()
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     with sync_playwright() as playwright:
-        browser, presses = playwright.chromium.launch(executable_path=program), 10 if options.quick else 60
+        browser, presses = playwright.chromium.launch(executable_path=program), 10 if options.quick else options.presses
         kinds = {name: measure(browser, DESIGNS[name], presses) for name in options.kind or DESIGNS}
     result = {
         "kinds": kinds,

@@ -38,6 +38,18 @@ def on_every_core(work: Callable[[Path], None], paths: list[Path]) -> None:
         list(pool.map(work, paths, chunksize=16))
 
 
+def write_study(folder: Path, prompts: int) -> list[Path]:
+    """The study “s”, with a folder of images for each method. Returns the images."""
+    for name in METHODS:
+        (folder / name).mkdir()
+    paths = [folder / method / f"{number}.png" for method in METHODS for number in range(1, prompts + 1)]
+    on_every_core(draw, paths)
+    (folder / "prompts.txt").write_text("\n".join(map(stage.prompt_text, range(prompts))))
+    methods = {name: {"kind": "import", "folder": name} for name in METHODS}
+    (folder / "study.toml").write_text(tomlkit.dumps({"slug": "s", "prompts": "prompts.txt", "methods": methods}))
+    return paths
+
+
 def timed(work: Callable[[], object]) -> tuple[float, float]:
     """Seconds on the clock, and of the CPU in the processes that `work` starts."""
     os.sync()  # Or this would wait for the disk to take what came before it.
@@ -54,13 +66,8 @@ def main() -> int:
     prompts = arguments.prompts or (600 if arguments.quick else 5000)
     with stage.fresh_installation(arguments.database) as installation:
         folder = installation.folder
-        for name in (*METHODS, "floor"):
-            (folder / name).mkdir()
-        paths = [folder / method / f"{number}.png" for method in METHODS for number in range(1, prompts + 1)]
-        on_every_core(draw, paths)
-        (folder / "prompts.txt").write_text("\n".join(map(stage.prompt_text, range(prompts))))
-        methods = {name: {"kind": "import", "folder": name} for name in METHODS}
-        (folder / "study.toml").write_text(tomlkit.dumps({"slug": "s", "prompts": "prompts.txt", "methods": methods}))
+        paths = write_study(folder, prompts)
+        (folder / "floor").mkdir()
         installation.run("status")  # The database is made once for an installation, not for each study.
 
         floor_seconds, floor_cpu = timed(lambda: on_every_core(floor, paths))

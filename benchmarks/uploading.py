@@ -9,13 +9,12 @@ import sys
 from copy import copy
 
 import psutil
-import tomlkit
 from loky import cpu_count
 
 from benchmarks import stage
 from benchmarks.installation import Installation
 from benchmarks.measuring import measure
-from benchmarks.opening import METHODS, draw, on_every_core
+from benchmarks.opening import METHODS, write_study
 
 CLIENT = """
 import sys
@@ -57,13 +56,7 @@ def main() -> int:
     prompts = 300 if arguments.quick else 5000
     with stage.fresh_installation(arguments.database) as here, stage.fresh_installation(arguments.database) as site:
         folder = here.folder
-        for name in METHODS:
-            (folder / name).mkdir()
-        paths = [folder / method / f"{number}.png" for method in METHODS for number in range(1, prompts + 1)]
-        on_every_core(draw, paths)
-        (folder / "prompts.txt").write_text("\n".join(map(stage.prompt_text, range(prompts))))
-        methods = {name: {"kind": "import", "folder": name} for name in METHODS}
-        (folder / "study.toml").write_text(tomlkit.dumps({"slug": "s", "prompts": "prompts.txt", "methods": methods}))
+        paths = write_study(folder, prompts)
         here.run("status")  # The database is made once for an installation, not for each study.
         add_token(site)
 
