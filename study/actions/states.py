@@ -57,18 +57,18 @@ def close_if_due(study: Study, dealt: int | None = None) -> None:
             close_study(study, reason)
 
 
-def retire_comparisons(study: Study, decided: Collection[tuple[str, ...]]) -> None:
+def stop_decided(study: Study, decided: Collection[tuple[str, ...]]) -> None:
     """Deal no more of these comparisons, and close the study once none is left."""
     undecided = set(study.comparisons.filter(decided=False).values_list("id", flat=True))
     for comparison, names in study.arms().items():
         if comparison in undecided and names in decided:
-            _retire(study, comparison, names)
+            _mark_decided(study, comparison, names)
     if not study.items.filter(status=Item.Status.LIVE, comparison__decided=False, comparison__retired=False).exists():
         close_study(study, "every comparison is decided")
 
 
 @transaction.atomic
-def _retire(study: Study, comparison: int, names: tuple[str, ...]) -> None:
+def _mark_decided(study: Study, comparison: int, names: tuple[str, ...]) -> None:
     if study.comparisons.filter(pk=comparison, decided=False).update(decided=True):
         text = f"Stopped dealing {' vs '.join(names)}, which is decided"
         history.record(study, Event.Kind.COMPARISONS, text, after={"decided": names})

@@ -49,7 +49,7 @@ def stop_if_due(study: Study) -> None:
         from analysis import decided
         from study.queries.results import summary
 
-        states.retire_comparisons(study, decided(summary(study)))
+        states.stop_decided(study, decided(summary(study)))
 
 
 def _run_light_jobs(runner: Runner, poll_s: float) -> None:

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from study.actions import freezing, raters, states
+from study.actions import deck, freezing, methods, raters, states
+from study.common.progress import silent
 from study.models import Rater, Study
 from study.queries import screening
 from tests.support.trials import counts_are_right
@@ -38,6 +39,20 @@ def test_the_study_closes_when_every_pair_has_its_votes_and_reopens_for_an_exclu
     states.open_study(study)
     visitor().join().work(left)
     assert (state(), counted(study)) == ("closed", [2] * 6)
+
+
+def test_the_study_waits_for_the_images_of_a_method_that_has_joined(make_study, visitor):
+    study = make_study(prompts=2, baseline="alpha", voting={"votes_per_pair": 1})
+    with methods.comparing_all(study):
+        late = methods.save_method(study, "late", "import", {})
+    deck.refresh_and_dequeue(study, silent)
+    visitor().join().work(left)
+    assert (state(), counted(study)) == ("open", [1, 1])
+
+    methods.remove_method(late)
+    deck.refresh_and_dequeue(study, silent)
+    states.close_if_due(study)
+    assert state() == "closed"
 
 
 def test_abandoned_pairs_go_to_others_and_are_not_dealt_again_to_who_returns(make_study, visitor):
