@@ -41,6 +41,7 @@ SECTIONS = {
     "Examples": (["examples"], []),
 }
 FOLD_AFTER_ROWS = 16
+POOLED = "The study includes imported votes."  # Tables and figures are used apart from the page, which says more.
 _OF_SCORES = ("score_means", "scorer_agreement", "scorer_correlations", "best_of_n", "lower_is_better")
 
 
@@ -49,7 +50,8 @@ def write_report(study: Study, out: Path) -> Path:
     records = gather(study)
     findings = _findings(study, records)
     more = [_missing(study, records), _metrics(records), *by_source(records.protocol.results)]
-    exhibits = write_exhibits(findings, out, examples=records.examples, more=more, stamp=" ".join(stamps(study)))
+    marks = [*stamps(study), POOLED] if records.together else stamps(study)
+    exhibits = write_exhibits(findings, out, examples=records.examples, more=more, stamp=" ".join(marks))
     paragraph = records.protocol.paragraph()
     summary, found = findings.summary, records.protocol.results
     notes = [f"{each.name}: {each.note}" for each in summary.tests if each.note]

@@ -88,6 +88,7 @@ def test_the_report_and_datasets_mark_the_source_and_never_have_the_files_raters
     import_votes(study, file(), "=pilot <b>")
     page = write_report(study, tmp_path / "report").read_text()
     assert "Only the 6 votes imported from “=pilot &lt;b&gt;”" in page and "Only the 6 votes cast on this site" in page
+    assert "includes imported votes" in (tmp_path / "report/tables/comparisons.tex").read_text()
     paragraph = (tmp_path / "report/methods.txt").read_text()
     assert "rest on 6 votes by 2 raters" in paragraph and "We also imported 6 votes by 2 raters from" in paragraph
     done = {format: export(study, format, tmp_path / format) for format in ("csv", "jsonl", "arena", "dpo", "hf")}
