@@ -19,6 +19,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 BATCH = 32
+AHEAD = 12  # Batches for each process, so that it works on while the caller waits for the disk.
 WORTH_A_PROCESS = 500  # Images.
 THREADS_REACH = 4  # Pillow releases the interpreter's lock, so threads do as well as a few processes.
 THREADS_PER_CORE = 2  # One works while the other waits for the disk or the bucket.
@@ -51,7 +52,7 @@ def on_every_core(function: Callable[[T], R], items: Sequence[T]) -> Generator[R
     os.environ["PYTHONSAFEPATH"] = "1"  # As -P does in processes.spawn, for the interpreters that loky starts.
     try:
         with ProcessPoolExecutor(count, initializer=_begin, initargs=(os.getpid(), settings.STORAGES)) as pool:
-            yield from _ahead(pool, partial(_in_process, function), chunks(items, BATCH), 3 * count)
+            yield from _ahead(pool, partial(_in_process, function), chunks(items, BATCH), AHEAD * count)
     except BrokenExecutor:
         raise UserError("A process that was working on images died. The machine may be out of memory.") from None
 
